@@ -1,11 +1,11 @@
 """Our own work for each judged run, against a loopback server that takes 200 ms a call.
 
-    python benchmarks/judge.py FOLDER_OF_RUNS [--runs 1675]
+    python benchmarks/judge.py FOLDER_OF_RUNS [--runs 1675] [--judge gpt-4o]
 
 The runs are repeated up to --runs. The server is another process. "Own work" is the processor time of the judging
-process, all threads, from choosing the runs to the last saved label. It holds litellm, the HTTP client and the
-store, and leaves out start-up. The part of it inside litellm's call, with its HTTP client, is given apart.
-The wall time is given beside the least that the server allows.
+process, all threads, from choosing the runs to the last saved label. It holds the HTTP client and the store, and
+leaves out start-up. The wall time is given beside the least that the server allows. With `--judge hosted_vllm/NAME`
+the same server is called through litellm, as hosted providers are.
 """
 
 import argparse
@@ -25,7 +25,6 @@ from pitfalls.app.importing import import_paths
 from pitfalls.app.judging import JudgeOptions, classify
 from pitfalls.app.model_job import CallOptions
 from pitfalls.app.storing import add_runs
-from pitfalls.classifiers.judge.models import load_litellm
 from pitfalls.runs_db.runs import load_runs, run_ids
 from pitfalls.runs_db.store import Store
 from tests.judge_replies import quoting_reply
@@ -54,26 +53,11 @@ def filled_store(data, count, folder):
     return store
 
 
-def timing_litellm():
-    """A list that gets the processor time of each call from now on."""
-    litellm, spent = load_litellm(), []
-    completion = litellm.completion
-
-    def timed(**arguments):
-        start = time.thread_time()
-        try:
-            return completion(**arguments)
-        finally:
-            spent.append(time.thread_time() - start)
-
-    litellm.completion = timed
-    return spent
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", type=int, default=1675)
+    parser.add_argument("--judge", default="gpt-4o")
     arguments = parser.parse_args()
     os.environ["OPENAI_API_KEY"] = "none"
     ours, theirs = multiprocessing.Pipe()
@@ -82,18 +66,16 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         store = filled_store(arguments.data, arguments.runs + 1, Path(folder))
         start = time.perf_counter()
-        classify(store, JudgeOptions(models=("gpt-4o",), limit=1), calls)
+        classify(store, JudgeOptions(models=(arguments.judge,), limit=1), calls)
         start_up = time.perf_counter() - start
-        in_litellm = timing_litellm()
         start, processor = time.perf_counter(), time.process_time()
-        _, report = classify(store, JudgeOptions(models=("gpt-4o",)), calls)
+        _, report = classify(store, JudgeOptions(models=(arguments.judge,)), calls)
         wall, processor = time.perf_counter() - start, time.process_time() - processor
     if report.done != arguments.runs:
         sys.exit(f"Only {report.done} of {arguments.runs} runs were judged.")
     figures = {
         "runs": report.done,
         "own_work_ms_per_run": processor / report.done * 1000,
-        "of_it_in_litellm_ms": sum(in_litellm) / report.done * 1000,
         "wall_ms_per_run": wall / report.done * 1000,
         "least_wall_ms_per_run": LATENCY / CONCURRENCY * 1000,
         "start_up_s": start_up,

@@ -79,6 +79,7 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []  # JSON bodies, in order of arrival
         self.keys = []  # their Authorization headers
+        self.paths = []
         self.closing = threading.Event()
 
     def __enter__(self):
@@ -108,6 +109,7 @@ class _Handler(BaseHTTPRequestHandler):
             raise ConnectionError
         request = json.loads(data)
         self.server.requests.append(request)
+        self.server.paths.append(self.path)
         self.server.keys.append(self.headers.get("Authorization"))
         response = as_response(self.server.script(request))
         self.server.closing.wait(response.delay)

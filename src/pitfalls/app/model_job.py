@@ -104,6 +104,7 @@ class ModelJob:
         self._stop = stop or threading.Event()
         self._budget = Budget(options.budget)
         self._clients: dict[str, ModelClient] = {}
+        self._connecting = threading.Lock()
         self._file: TextIO | None = None
         self._held = ExitStack()
         self._claimed: set[str] = set()
@@ -193,10 +194,11 @@ class ModelJob:
                 self._asker.forget(topic)
 
     def _call(self, model: str, messages: Sequence[Message], schema: Schema, temperature: float | None) -> Reply:
-        if model not in self._clients:
-            base, timeout = self.options.api_base, self.options.timeout
-            client = ModelClient(model, api_base=base, timeout=timeout, budget=self._budget, stop=self._stop)
-            self._clients.setdefault(model, client)
+        with self._connecting:
+            if model not in self._clients:
+                base, timeout = self.options.api_base, self.options.timeout
+                client = ModelClient(model, api_base=base, timeout=timeout, budget=self._budget, stop=self._stop)
+                self._clients[model] = client
         reply = self._clients[model].complete(messages, schema=schema, temperature=temperature)
         if reply.cost is None:
             self.report.unpriced.add(model)

@@ -21,12 +21,66 @@ def short_waits(monkeypatch):
     monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
 
 
+@pytest.fixture(autouse=True, params=["direct", "through litellm"])
+def either_way(request, monkeypatch):
+    if request.param == "through litellm":
+        monkeypatch.setenv("OPENAI_ORGANIZATION", "org-1")
+
+
+def answer(text="Hi", **usage):
+    return Response(raw=json.dumps(Response(text).body() | {"usage": usage or None}).encode())
+
+
 def test_a_reply_has_text_usage_and_the_listed_price(capfd):
     with ModelServer(in_turn(Response("Hi", usage=(1_000_000, 100_000)))) as server:
         reply = ModelClient("gpt-4o", api_base=server.url).complete(HELLO)
     assert (reply.text, reply.tokens_in, reply.tokens_out) == ("Hi", 1_000_000, 100_000)
     assert reply.cost == pytest.approx(2.50 + 1.00)
     assert capfd.readouterr() == ("", "")
+
+
+def test_cached_input_costs_its_own_price():
+    cached = answer(prompt_tokens=100_000, completion_tokens=1000, prompt_tokens_details={"cached_tokens": 80_000})
+    with ModelServer(in_turn(cached)) as server:
+        reply = ModelClient("gpt-4o", api_base=server.url).complete(HELLO)
+    assert reply.cost == pytest.approx(0.02 * 2.50 + 0.08 * 1.25 + 0.001 * 10)
+
+
+def test_a_gateways_own_cost_counts():
+    with ModelServer(in_turn(Response("Hi", headers={"x-litellm-response-cost": "0.25"}))) as server:
+        assert ModelClient("gpt-4o", api_base=server.url).complete(HELLO).cost == 0.25
+
+
+def test_tokens_that_the_server_does_not_count_are_estimated():
+    with ModelServer(in_turn(answer("word " * 100))) as server:
+        reply = ModelClient("gpt-4o", api_base=server.url).complete(HELLO)
+    assert 50 < reply.tokens_out < 200
+    assert reply.cost == pytest.approx(reply.tokens_in * 2.5e-6 + reply.tokens_out * 1e-5)
+
+
+def test_thinking_is_no_part_of_the_reply():
+    with ModelServer(in_turn(Response("<think>A draft.\n</think>Hi", finish_reason="length"))) as server:
+        reply = ModelClient("local", api_base=server.url).complete(HELLO)
+    assert (reply.text, reply.cut_off) == ("Hi", True)
+
+
+@pytest.mark.parametrize("variable", ["OPENAI_API_BASE", "OPENAI_BASE_URL"])
+def test_the_address_and_the_key_come_from_the_environment(variable, monkeypatch):
+    with ModelServer(in_turn("Hi")) as server:
+        monkeypatch.setenv(variable, f"{server.url}/")
+        monkeypatch.setenv("OPENAI_API_KEY", "made-up-secret")
+        ModelClient("openai/lab/model").complete(HELLO, temperature=0)
+    assert server.paths == ["/v1/chat/completions"]
+    assert server.keys == ["Bearer made-up-secret"]
+    assert server.requests == [
+        {"model": "lab/model", "messages": [{"role": "user", "content": "Hello"}], "temperature": 0}
+    ]
+
+
+def test_a_reasoning_model_of_openai_gets_its_own_name_for_the_limit():
+    with ModelServer(in_turn("Hi")) as server:
+        ModelClient("o3-mini", api_base=server.url, budget=Budget(5)).complete(HELLO)
+    assert "max_completion_tokens" in server.requests[0] and "max_tokens" not in server.requests[0]
 
 
 @pytest.mark.parametrize("name", ["my-model", "some-lab/my-model"])

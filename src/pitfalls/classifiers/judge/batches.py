@@ -10,6 +10,7 @@ from pitfalls.classifiers.judge.asking import Request
 from pitfalls.classifiers.judge.chat import ModelError, Reply, response_format
 from pitfalls.classifiers.judge.failures import Failure, kind_of, one_line
 from pitfalls.classifiers.judge.models import facts_of
+from pitfalls.classifiers.judge.protocol import error_words, reply_in, wire_messages
 from pitfalls.taxonomy.errors import UnreadableFile
 
 
@@ -17,7 +18,7 @@ def request_line(request: Request) -> str:
     facts = facts_of(request.model)
     body: dict[str, Any] = {
         "model": request.model.removeprefix("openai/"),
-        "messages": [{"role": message.role, "content": message.content} for message in request.messages],
+        "messages": wire_messages(request.messages),
         "response_format": response_format(request.schema),
     }
     # A batch cannot try again without the temperature, so it goes only to models known to take one.
@@ -65,12 +66,7 @@ def _outcome(record: dict[str, Any]) -> Reply | ModelError:
     body = response.get("body") or {}
     status = int(response.get("status_code") or 200)
     if (error := record.get("error") or body.get("error")) or status != 200:
-        cause = one_line(str(error.get("message") if isinstance(error, dict) else error or f"Status {status}"))
+        cause = one_line(error_words(error or f"Status {status}"))
         overflow = kind_of(cause, None) is Failure.OVERFLOW
         return ModelError(f"{cause} Write the requests again with a smaller --context." if overflow else cause)
-    choice = body["choices"][0]
-    content = choice["message"].get("content") or choice["message"].get("refusal") or ""
-    if isinstance(content, list):
-        content = "".join(block.get("text", "") for block in content)
-    text = content if isinstance(content, str) else json.dumps(content)
-    return Reply(text=text, cut_off=choice.get("finish_reason") == "length")
+    return reply_in(body)

@@ -1,11 +1,11 @@
-"""One call to a model through litellm, with retries, a time-out and a budget."""
+"""One call to a model, with retries, a time-out and a budget."""
 
-import os
 import random
 import re
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pitfalls.classifiers.judge.budget import Budget
@@ -21,8 +21,9 @@ from pitfalls.classifiers.judge.chat import (
     prompt_tokens,
     response_format,
 )
-from pitfalls.classifiers.judge.failures import Failure, kind_of, one_line, retry_after
-from pitfalls.classifiers.judge.models import facts_of, load_litellm
+from pitfalls.classifiers.judge.failures import CallFailed, Failure, kind_of, one_line, retry_after
+from pitfalls.classifiers.judge.models import facts_of
+from pitfalls.classifiers.judge.transports import transport_to
 
 FIRST_WAIT = 0.5  # seconds; it doubles with each failure
 LONGEST_WAIT = 300.0
@@ -38,7 +39,7 @@ _OPTIONAL = {"temperature": "temperature", "response_format": r"response.?format
 
 
 class ModelClient:
-    """A model behind litellm. One client may be shared by many threads.
+    """A model. One client may be shared by many threads.
 
     >>> ModelClient("openai/gpt-4o").complete([Message("user", "Say hello.")]).text
     'Hello!'
@@ -58,22 +59,11 @@ class ModelClient:
         self.facts = facts_of(model)
         self.budget = budget or Budget()
         self._stop = stop or threading.Event()
-        self._fixed: dict[str, Any] = {"model": model, "timeout": timeout, "max_retries": 0, "drop_params": True}
         self._rejected: set[str] = set()
         self._accepted: set[str] = set()  # the parameters of calls that have succeeded
         if self.budget.limit is not None and self.facts.cost(1, 1) is None:
             raise FatalModelError(f"{model} has no known price, so a budget cannot be kept. Use --limit instead.")
-        prefix, slash, _ = model.partition("/")
-        self._provider = prefix if slash and prefix in load_litellm().provider_list else self.facts.provider
-        if api_base:
-            self._fixed["api_base"] = api_base
-        if api_base or os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL"):
-            if not self._provider:
-                self._provider, self._fixed["model"] = "openai", f"openai/{model}"
-            if self._provider == "openai":
-                self._fixed["custom_llm_provider"] = "openai"  # or each call holds the address against every known one
-            if self._provider == "openai" and not os.environ.get("OPENAI_API_KEY"):
-                self._fixed["api_key"] = "none"  # local servers want no key, but the OpenAI library insists on one
+        self._send = transport_to(model, api_base, timeout)
 
     def complete(
         self, messages: Sequence[Message], *, schema: Schema | None = None, temperature: float | None = None
@@ -93,17 +83,17 @@ class ModelClient:
                 self._accepted |= {"messages", *options}
                 self._rejected |= dropped
                 return outcome
-            kind = kind_of(str(outcome), getattr(outcome, "status_code", None))
+            kind = kind_of(str(outcome), outcome.status)
             if culprit := self._culprit(kind, str(outcome), options):
                 dropped.add(culprit)
                 continue
             failures[kind] += 1
             self._raise_unless_passing(kind, failures[kind], one_line(str(outcome)))
-            asked = retry_after(outcome)
+            asked = retry_after(outcome.retry_after)
             wait = min(FIRST_WAIT * 2 ** (failures[kind] - 1), LONGEST_WAIT) if asked is None else asked
             self._stop.wait(wait * random.uniform(1, 1.25))
 
-    def _attempt(self, messages: Sequence[Message], options: dict[str, Any]) -> Reply | Exception:
+    def _attempt(self, messages: Sequence[Message], options: dict[str, Any]) -> Reply | CallFailed:
         most = 0.0
         if self.budget.limit is not None:
             options = {**options, "max_tokens": self.facts.longest_reply}
@@ -114,36 +104,21 @@ class ModelClient:
         try:
             if self._stop.is_set():
                 raise Stopped("Stopped.")
-            response = load_litellm().completion(messages=self._wire(messages), **self._fixed, **options)
-            reply = self._read(response, messages)
+            reply = self._counted(self._send(messages, options), messages)
             cost = reply.cost or 0.0
             return reply
-        except Stopped:
-            raise
-        except Exception as error:  # litellm lets each provider's own exceptions through
-            cost = None if getattr(error, "status_code", None) == 408 else 0.0
+        except CallFailed as error:
+            cost = None if error.status == 408 else 0.0
             return error
         finally:
             self.budget.settle(most, cost)
 
-    def _wire(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
-        wire: list[dict[str, Any]] = [{"role": m.role, "content": m.content} for m in messages]
-        if "claude" in self.model and self._provider != "openai" and messages[0].role == "system":
-            # Other providers cache a repeated prefix unasked.
-            wire[0]["content"] = [{"type": "text", "text": messages[0].content, "cache_control": {"type": "ephemeral"}}]
-        return wire
-
-    def _read(self, response: Any, messages: Sequence[Message]) -> Reply:
-        choice, usage = response.choices[0], getattr(response, "usage", None)
-        text = choice.message.content or ""
-        counted = getattr(usage, "prompt_tokens", 0)
-        tokens_in = counted or prompt_tokens(messages)
-        tokens_out = getattr(usage, "completion_tokens", 0) or estimate_tokens(text)
-        listed = self.facts.cost(tokens_in, tokens_out)
-        # litellm's own figure knows about cached input.
-        billed = response._hidden_params.get("response_cost") if counted else None
-        cut_off = choice.finish_reason == "length"
-        return Reply(text=text, cut_off=cut_off, tokens_in=tokens_in, tokens_out=tokens_out, cost=billed or listed)
+    def _counted(self, reply: Reply, messages: Sequence[Message]) -> Reply:
+        """With estimates for what the provider did not count."""
+        tokens_in = reply.tokens_in or prompt_tokens(messages)
+        tokens_out = reply.tokens_out or estimate_tokens(reply.text)
+        cost = reply.cost or self.facts.cost(tokens_in, tokens_out)
+        return replace(reply, tokens_in=tokens_in, tokens_out=tokens_out, cost=cost)
 
     def _culprit(self, kind: Failure, message: str, options: dict[str, Any]) -> str | None:
         """The optional parameter to do without: the one that the error names, else any that never worked."""

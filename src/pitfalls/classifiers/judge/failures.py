@@ -19,6 +19,14 @@ class Failure(Enum):
     CREDIT = auto()
 
 
+class CallFailed(Exception):
+    """One attempt's failure, in the provider's words, which may hold a key."""
+
+    def __init__(self, words: str, status: int | None = None, retry_after: str = "") -> None:
+        super().__init__(words)
+        self.status, self.retry_after = status, retry_after
+
+
 # Providers and litellm agree on few status codes, so the words come first.
 _WORDS = {
     Failure.CREDIT: r"insufficient_quota|exceeded your current quota(?!.*(retry|per.?minute))|credit balance|"
@@ -51,10 +59,8 @@ def kind_of(message: str, status: int | None) -> Failure:
     return next(worded, _STATUS.get(status or 0, Failure.PASSING))
 
 
-def retry_after(error: Exception) -> float | None:
-    """The seconds that the provider asked us to wait."""
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    value = headers.get("retry-after", "")
+def retry_after(value: str) -> float | None:
+    """The seconds that a Retry-After header asks us to wait."""
     try:
         seconds = float(value)
     except ValueError:

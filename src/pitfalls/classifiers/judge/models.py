@@ -38,14 +38,18 @@ class ModelFacts:
     provider: str = ""  # empty when the table does not have the model
     context: int | None = None  # tokens of input
     reasons: bool = False
+    plain_chat: bool = False  # it takes chat completions, with the usual parameters
     longest_reply: int = 8_192  # tokens; what a budget reserves, and caps a reply at
     price_in: float | None = None  # US dollars a token
     price_out: float | None = None
+    price_cached: float | None = None
 
-    def cost(self, tokens_in: int, tokens_out: int) -> float | None:
+    def cost(self, tokens_in: int, tokens_out: int, cached: int = 0) -> float | None:
+        """`cached` are those of `tokens_in` that the provider had kept."""
         if self.price_in is None or self.price_out is None:
             return None
-        return tokens_in * self.price_in + tokens_out * self.price_out
+        saved = min(cached, tokens_in) * (self.price_in - (self.price_cached or self.price_in))
+        return tokens_in * self.price_in + tokens_out * self.price_out - saved
 
 
 @cache
@@ -57,9 +61,11 @@ def facts_of(model: str) -> ModelFacts:
         provider=entry.get("litellm_provider", ""),
         context=entry.get("max_input_tokens"),
         reasons=reasons,
+        plain_chat=entry.get("mode") == "chat" and not reasons,
         longest_reply=min(wanted, entry.get("max_output_tokens") or wanted),
         price_in=entry.get("input_cost_per_token"),
         price_out=entry.get("output_cost_per_token"),
+        price_cached=entry.get("cache_read_input_token_cost"),
     )
 
 
