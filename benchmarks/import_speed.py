@@ -2,15 +2,18 @@
 
     python benchmarks/import_speed.py FOLDER_OF_OPENRCA_RUNS [--runs 1675 16750] [--keep DIR]
 
-The real runs are imported as they are, and then copied up to each size. Every copy has another model, other times
-and other numbers in all its outputs. The store's size per run shows whether copies compress into each other.
+The real runs are imported as they are, and then copied up to each size. Every copy has another model, other times,
+other numbers in all its outputs, and its prose in an alphabet of its own, so that copies do not compress into each
+other. Words that the importer or the rules go by are kept, so that each copy costs them what its original does.
 """
 
 import argparse
+import ast
 import json
 import os
 import random
 import re
+import string
 import subprocess
 import sys
 import tempfile
@@ -22,26 +25,44 @@ from pathlib import Path
 
 import psutil
 
-NUMBERS = re.compile(r"(?<=\d\.)\d{3,}|(?<![\w\\])\d{7,}")
+import pitfalls
+
+NUMBERS = re.compile(r"(?<=\d\.)\d{3,}|(?:(?<![\w\\])|(?<=\\n))\d{7,}")
+PROSE = re.compile(r"(?<= )[a-z]+(?= )")
+READERS = ("taxonomy/[aq]*.py", "runs_db/importers/openrca/*.py", "classifiers/[clt]*.py", "classifiers/rules/*.py")
 
 
-def varied(text, copy):
-    digits = str.maketrans("0123456789", "".join(random.Random(copy).sample("0123456789", 10)))
+def meaningful_words(data):
+    """The words of the questions and answers, and those in the readers' own string constants."""
+    files = [file for pattern in READERS for file in Path(pitfalls.__file__).parent.glob(pattern)]
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text("utf-8")))]
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    constants = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+    tables = [file.read_text("utf-8") for file in data.rglob("agent-*gpt-4o.csv")]
+    return set(re.findall("[a-z]+", " ".join([*map(str, constants), *tables])))
+
+
+def varied(text, copy, kept):
+    digits, letters = (
+        str.maketrans(signs, "".join(random.Random(copy).sample(signs, len(signs))))
+        for signs in (string.digits, string.ascii_lowercase)
+    )
+    text = PROSE.sub(lambda found: found[0] if found[0] in kept else found[0].translate(letters), text)
     text = NUMBERS.sub(lambda found: found[0].translate(digits), text)
     return re.sub(r"20\d\d(?=-\d\d-\d\d(?:_| [\d:.]+\x1b))", str(2100 + copy), text).replace("gpt-4o", f"gpt-{copy}")
 
 
 def write_copies(data, size, target):
-    logs = sorted(data.rglob("history/*.log"))
+    logs, kept = sorted(data.rglob("history/*.log")), meaningful_words(data)
     for copy, log in islice(((copy, log) for copy in count() for log in logs), size):
         launch = log.parents[1]
         files = [log, launch / "prompt" / f"{log.stem}.json", launch / "trajectory" / f"{log.stem}.ipynb"]
         if log == logs[0] and (copy + 1) * len(logs) <= size:  # only a whole copy has its result tables
             files += data.rglob("agent-*gpt-4o.csv")
         for file in filter(Path.exists, files):
-            path = target / varied(str(file.relative_to(data)), copy)
+            path = target / varied(str(file.relative_to(data)), copy, kept)
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(varied(file.read_text("utf-8"), copy), "utf-8")
+            path.write_text(varied(file.read_text("utf-8"), copy, kept), "utf-8")
 
 
 def timed(*arguments):

@@ -54,8 +54,8 @@ def kinds_mentioned(text: str) -> frozenset[Kind]:
 
 def kinds_offered(run: Run) -> frozenset[Kind]:
     """The kinds that the briefing or the question speak of."""
-    briefed = _named(run.briefing)
-    return briefed if len(briefed) == len(Kind) else briefed | kinds_mentioned(run.question)
+    paragraphs = [*run.briefing.split("\n\n"), run.question]  # a briefing can hold its question, and is alike otherwise
+    return frozenset[Kind]().union(*map(_named, paragraphs))
 
 
 def readings(run: Run) -> Iterator[tuple[Step, frozenset[Kind]]]:

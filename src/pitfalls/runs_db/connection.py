@@ -19,8 +19,9 @@ class Connection:
 
         self.read_only = read_only
         self.raw = duckdb.connect(config={**_OFFLINE, "python_enable_replacements": False, "temp_directory": ""})
-        # Closing rewrites a table's last row group, so small groups keep small writes quick.
-        options = "READ_ONLY" if read_only else "ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v1.5.0'"
+        # Closing rewrites a table's last row groups, so small groups keep small writes quick. The file does not keep
+        # their size, and a reader that takes them for large ones scans 100,000 runs on a single core.
+        options = "ROW_GROUP_SIZE 16384, " + ("READ_ONLY" if read_only else "STORAGE_VERSION 'v1.5.0'")
         try:
             self.raw.execute(f"ATTACH {literal(str(path))} AS store (TYPE duckdb, {options})")
             self.raw.execute("USE store; SET enable_progress_bar = false")  # the bar would go to stdout

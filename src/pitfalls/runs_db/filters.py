@@ -1,5 +1,6 @@
 """Which runs a query is about."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from string import digits
 from typing import Any
@@ -11,7 +12,7 @@ OUTCOMES = ("right", "partial", "wrong", "unscored")
 UNLABELLED = "unlabelled"
 
 _NO_DIGITS = bytes.maketrans(digits.encode(), b" " * 10)
-_PARTING = bytes.maketrans(b"()[]{},'\"`=;<>|*", b" " * 16)
+_PARTING = bytes.maketrans(b"()[]{},'\"`=;<>|*", b" " * 16).lower()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,16 +65,17 @@ class Filters:
 ALL_RUNS = Filters()
 
 
-def search_columns(text: str) -> dict[str, str]:
+def search_columns(texts: Iterable[str]) -> dict[str, str]:
     """What `run_words` holds of a run's text. A word without digits can only lie between a longer word's digits."""
-    words = _words(text)
+    words = _words(*texts)
     plain = set(b" ".join(words).translate(_NO_DIGITS).split())
     return {"plain": b" ".join(plain).decode(), "with_digits": b" ".join(words - plain).decode()}
 
 
-def _words(text: str) -> set[bytes]:
-    """Brackets and quotes part words; dots and dashes do not."""
-    return set(text.lower().encode("utf-8", "replace").translate(_PARTING).split())
+def _words(*texts: str) -> set[bytes]:
+    """In lower case. Brackets and quotes part words; dots and dashes do not."""
+    encoded = ((text if text.isascii() else text.lower()).encode("utf-8", "replace") for text in texts)
+    return set(b" ".join(encoded).translate(_PARTING).split())
 
 
 def group_keys(by: str, table: str = "") -> str:

@@ -56,7 +56,7 @@ def words_row(run: Run) -> dict[str, Any]:
     faults = (*run.answer.faults, *(run.truth.faults if run.truth else ()))
     texts = [run.id, run.source, run.case_id, *map(str, faults), *(step.tool for step in run.steps)]
     texts += (text for _, _, text in run.parts())
-    return {"run_id": run.id, **search_columns(" ".join(texts))}
+    return {"run_id": run.id, **search_columns(texts)}
 
 
 def run_from_rows(row: Mapping[str, Any], steps: Sequence[Mapping[str, Any]]) -> Run:
