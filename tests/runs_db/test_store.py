@@ -9,7 +9,8 @@ from pitfalls.app.storing import add_runs
 from pitfalls.runs_db import migrations
 from pitfalls.runs_db.labels import add_labels, list_labels, standings
 from pitfalls.runs_db.runs import run_ids
-from pitfalls.runs_db.store import Store
+from pitfalls.runs_db.schema import schema_text
+from pitfalls.runs_db.store import SCHEMA, Store
 from pitfalls.runs_db.verdicts import choose_judge
 from pitfalls.taxonomy.label import Queue
 from tests.builders import a_label, a_run, step
@@ -75,7 +76,8 @@ def test_a_write_that_fails_leaves_nothing(store):
 WRITER = """
 import sys
 from pitfalls.runs_db.labels import add_labels
-from pitfalls.runs_db.store import Store
+from pitfalls.runs_db.schema import schema_text
+from pitfalls.runs_db.store import SCHEMA, Store
 from pitfalls.taxonomy.label import *
 store = Store(sys.argv[1])
 for n in range(int(sys.argv[3])):
@@ -152,3 +154,7 @@ def test_the_chosen_judge_counts_in_place_of_the_latest(store):
     add_labels(store, [a_label(pitfall="no_cross_validation", author=name) for name in ("first", "second")])
     choose_judge(store, "first")
     assert standings(store, "run-1")["no_cross_validation"].effective.author == "first"
+
+
+def test_a_new_store_gets_the_declared_tables():
+    assert SCHEMA.read_text("utf-8") == schema_text(), "Run: python -m pitfalls.runs_db.schema"

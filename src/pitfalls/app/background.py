@@ -9,6 +9,7 @@ import pickle
 import queue
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,27 +18,31 @@ from typing import Any, TypeVar
 from pitfalls.taxonomy.errors import PitfallsError, describe
 
 _Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 _AHEAD = 12  # items that the child may have ready
 
 
 @contextmanager
-def in_background(generate: Callable[[], Iterator[_Item]]) -> Iterator[Iterator[_Item]]:
-    """The items of `generate()`, which must be picklable like they are. The child ends with the block, or with us."""
+def in_background(
+    generate: Callable[[], Iterator[_Item]], finish: Callable[[_Item], _Result]
+) -> Iterator[Iterator[_Result]]:
+    """`map(finish, generate())`, all of which must be picklable. Whichever process is ahead finishes an item.
+
+    The child ends with the block, or with us.
+    """
     start = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import serve; serve()"
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        [sys.executable, "-P", "-c", start], stdin=pipe, stdout=pipe, start_new_session=True
-    ) as child:
-        assert child.stdin
-        try:
-            pickle.dump(generate, child.stdin)
-            child.stdin.close()
-            yield _received(child)
-        finally:
-            child.kill()
+    with tempfile.TemporaryFile() as task:  # through a pipe, we would wait for the child to start
+        pickle.dump((generate, finish), task)
+        task.seek(0)
+        command = [sys.executable, "-P", "-c", start]
+        with subprocess.Popen(command, stdin=task, stdout=subprocess.PIPE, start_new_session=True) as child:
+            try:
+                yield _received(child, finish)
+            finally:
+                child.kill()
 
 
-def _received(child: "subprocess.Popen[bytes]") -> Iterator[Any]:
+def _received(child: "subprocess.Popen[bytes]", finish: Callable[[Any], _Result]) -> Iterator[_Result]:
     assert child.stdout
     while True:
         try:
@@ -48,7 +53,7 @@ def _received(child: "subprocess.Popen[bytes]") -> Iterator[Any]:
             raise PitfallsError(item)
         if kind == "end":
             return
-        yield item
+        yield finish(item) if kind == "item" else item
 
 
 def serve() -> None:
@@ -68,8 +73,9 @@ def serve() -> None:
 
     threading.Thread(target=send).start()
     try:
-        for item in pickle.load(sys.stdin.buffer)():
-            ready.put(pickle.dumps(("item", item)))
+        generate, finish = pickle.load(sys.stdin.buffer)
+        for item in generate():
+            ready.put(pickle.dumps(("item", item) if ready.empty() else ("result", finish(item))))
         ready.put(pickle.dumps(("end", None)))
     except Exception as error:
         ready.put(pickle.dumps(("failure", describe(error))))

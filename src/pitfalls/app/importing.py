@@ -72,10 +72,10 @@ def import_paths(
 
         table = read_truth(Path(truth))  # first, so that a bad file stops the import before it starts
         sources = [source for source in sources if source.path != Path(truth).absolute()]
-    fingerprint = _fingerprint(sources, sorted(names.items()), notes.skipped, rules_state(store))
     with store.reading() as db:
-        earlier = db.setting(IMPORTS_SETTING, {}).get(fingerprint)
-    if earlier:
+        rules, imports = rules_state(store), db.setting(IMPORTS_SETTING, {})
+    fingerprint = _fingerprint(sources, sorted(names.items()), notes.skipped, rules)
+    if earlier := imports.get(fingerprint):
         report.unchanged = earlier["added"] + earlier["completed"] + earlier["unchanged"]
         report.skipped[:] = [(name, why) for name, why in earlier["skipped"]]
     elif sources:

@@ -13,6 +13,7 @@ from pitfalls.runs_db.arrivals import UNNAMED, Arrival, Entry, case_of, content_
 from pitfalls.runs_db.importers.secrets import mask_run
 from pitfalls.runs_db.labels import add_labels, opinions
 from pitfalls.runs_db.run_changes import entries_of, renamed, stored_keys, write_entries
+from pitfalls.runs_db.run_rows import words_row
 from pitfalls.runs_db.runs import load_runs
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.ids import stable_id
@@ -42,12 +43,13 @@ class Ready:
 
     arrival: Arrival  # its run is tidied and masked
     secrets: int
-    labels: list[Label]  # the rules', which hold if the run is stored as it is
+    labels: list[Label]  # the rules'; these and the words hold if the run is stored as it is
+    words: dict[str, str]
 
 
 def made_ready(arrival: Arrival, names: Mapping[str, str], pitfalls: Sequence[Pitfall]) -> Ready:
     run, secrets = mask_run(_tidied(arrival.run, names))
-    return Ready(replace(arrival, run=run), secrets, apply_rules(run, pitfalls))
+    return Ready(replace(arrival, run=run), secrets, apply_rules(run, pitfalls), words_row(run))
 
 
 def add_runs(store: Store, runs: Iterable[Run]) -> Stored:
@@ -75,8 +77,8 @@ def add_ready(store: Store, arrivals: Iterable[Ready], names: Mapping[str, str] 
             runs = [ready.arrival.run for ready in batch]
             runs = runs if names is None else renamed(store, runs, but=names)
             entries = place(store, [replace(r.arrival, run=run) for r, run in zip(batch, runs, strict=True)], salt)
-            ruled = {run.id: r.labels for r, run, entry in zip(batch, runs, entries, strict=True) if entry.run == run}
-            _write(store, list({entry.run_id: entry for entry in entries if entry.touched}.values()), ruled)
+            as_is = {run.id: r for r, run, entry in zip(batch, runs, entries, strict=True) if entry.run == run}
+            _write(store, list({entry.run_id: entry for entry in entries if entry.touched}.values()), as_is)
         for ready, entry in zip(batch, entries, strict=True):
             arrival, run = ready.arrival, ready.arrival.run
             if entry.before and arrival.guess == (entry.before.config, entry.before.model) != (run.config, run.model):
@@ -108,16 +110,17 @@ def rules_state(store: Store) -> str:
         return stable_id(VERSION, *(p.version for p in as_ruled(store)), db.setting(LEAK_NAMES_SETTING))
 
 
-def _write(store: Store, entries: Sequence[Entry], ruled: Mapping[str, list[Label]]) -> None:
-    """`ruled` has the labels of the runs to which the rules have been applied already."""
+def _write(store: Store, entries: Sequence[Entry], as_is: Mapping[str, Ready]) -> None:
+    """`as_is` has, by id, the runs that are stored just as they were made ready."""
     runs = [entry.run for entry in entries if entry.run]
     pitfalls = as_ruled(store)
     with store.writing() as db:
         leak_names = tuple(db.setting(LEAK_NAMES_SETTING, []))
-        write_entries(store, entries, leaks={run.id for run in runs if find_leaks(run, leak_names)})
+        words = [as_is[run.id].words if run.id in as_is else words_row(run) for run in runs]
+        write_entries(store, entries, words, leaks={run.id for run in runs if find_leaks(run, leak_names)})
         earlier = opinions(store, [entry.run_id for entry in entries if entry.before])
-        labels = [label for run in runs for label in ruled.get(run.id) or apply_rules(run, pitfalls)]
-        add_labels(store, _news(earlier, labels))
+        ruled = (as_is[run.id].labels if run.id in as_is else apply_rules(run, pitfalls) for run in runs)
+        add_labels(store, _news(earlier, [label for labels in ruled for label in labels]))
 
 
 def _news(earlier: Sequence[Label], labels: Sequence[Label]) -> list[Label]:

@@ -10,7 +10,14 @@ if TYPE_CHECKING:
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
-_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+    # Closing moves the log into the file anyway, so a larger write may as well go there at once.
+    "checkpoint_threshold": "1MB",
+}
 
 
 class Connection:
@@ -18,7 +25,7 @@ class Connection:
         import duckdb
 
         self.read_only = read_only
-        self.raw = duckdb.connect(config={**_OFFLINE, "python_enable_replacements": False, "temp_directory": ""})
+        self.raw = duckdb.connect(config=_SETTINGS)
         # Closing rewrites a table's last row groups, so small groups keep small writes quick. The file does not keep
         # their size, and a reader that takes them for large ones scans 100,000 runs on a single core.
         options = "ROW_GROUP_SIZE 16384, " + ("READ_ONLY" if read_only else "STORAGE_VERSION 'v1.5.0'")

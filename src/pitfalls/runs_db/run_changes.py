@@ -1,11 +1,11 @@
 """Writing, renaming and removing runs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from pitfalls.runs_db.arrivals import Entry
 from pitfalls.runs_db.labels import now
-from pitfalls.runs_db.run_rows import run_row, step_rows, words_row
+from pitfalls.runs_db.run_rows import run_row, step_rows
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.verdicts import refresh_verdicts
 from pitfalls.taxonomy.errors import PitfallsError
@@ -15,8 +15,13 @@ _THESE = "run_id IN (SELECT unnest(?))"
 IMPORTS_SETTING = "imports"  # the imports that need not be done again while their files stay as they are
 
 
-def write_entries(store: Store, entries: Sequence[Entry], leaks: Collection[str]) -> None:
-    """Store the entries' runs, in place of the rows that they had. `leaks` are the ids of those that read the truth."""
+def write_entries(
+    store: Store, entries: Sequence[Entry], words: Sequence[Mapping[str, str]], leaks: Collection[str]
+) -> None:
+    """Store the entries' runs, in place of the rows that they had.
+
+    `words` has the `words_row` of each, and `leaks` the ids of those that read the truth.
+    """
     placed = [(entry, entry.run) for entry in entries if entry.run]
     stored = [entry.run_id for entry in entries if entry.before]
     with store.writing() as db:
@@ -32,7 +37,7 @@ def write_entries(store: Store, entries: Sequence[Entry], leaks: Collection[str]
         ]
         db.insert("runs", rows)
         db.insert("steps", [row for _, run in placed for row in step_rows(run)])
-        db.insert("run_words", [words_row(run) for _, run in placed])
+        db.insert("run_words", words)
         for entry in (entry for entry in entries if entry.absorbed):
             db.execute(
                 f"UPDATE labels SET run_id = ? WHERE origin <> 'rule' AND {_THESE}", [entry.run_id, entry.absorbed]

@@ -52,7 +52,7 @@ def step_rows(run: Run) -> list[dict[str, Any]]:
     ]
 
 
-def words_row(run: Run) -> dict[str, Any]:
+def words_row(run: Run) -> dict[str, str]:
     faults = (*run.answer.faults, *(run.truth.faults if run.truth else ()))
     texts = [run.id, run.source, run.case_id, *map(str, faults), *(step.tool for step in run.steps)]
     texts += (text for _, _, text in run.parts())

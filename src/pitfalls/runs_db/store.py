@@ -15,6 +15,7 @@ from pitfalls.runs_db.connection import Connection
 from pitfalls.runs_db.migrations import MIGRATIONS, current_format
 from pitfalls.taxonomy.errors import PitfallsError
 
+SCHEMA = Path(__file__).with_name("schema.sql")
 _WAIT_SECONDS = 600
 _held = threading.local()
 
@@ -100,8 +101,6 @@ class Store:
         return not self.path.exists() or self.path.stat().st_size == 0
 
     def _create(self) -> None:
-        from pitfalls.runs_db.schema import create_statements
-
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._turn():
             if not self._is_missing():
@@ -111,7 +110,7 @@ class Store:
                 leftover.unlink(missing_ok=True)
             db = Connection(draft, read_only=False)
             try:
-                db.execute(f"BEGIN; {'; '.join(create_statements())}")
+                db.execute(f"BEGIN; {SCHEMA.read_text('utf-8')}")
                 db.execute(f"INSERT INTO settings VALUES ('pitfalls_format', '{current_format()}'); COMMIT")
                 db.execute("CHECKPOINT store")
             finally:

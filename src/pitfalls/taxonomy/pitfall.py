@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.taxonomy.ids import stable_id
@@ -42,7 +43,7 @@ class Pitfall:
     @property
     def version(self) -> str:
         """Changes whenever the wording that a label answers does."""
-        return stable_id(self.question, self.counts, self.does_not_count, self.close_calls, prefix="d")[:7]
+        return _version(self.question, self.counts, self.does_not_count, self.close_calls)
 
     @property
     def guidance(self) -> dict[str, str]:
@@ -73,6 +74,11 @@ def find_pitfall(text: str, catalogue: Sequence[Pitfall]) -> Pitfall:
     close = difflib.get_close_matches(wanted, starts, n=1)
     hint = f" Did you mean {starts[close[0]].id}?" if close else ""
     raise PitfallsError(f'"{text}" is not a pitfall.{hint}')
+
+
+@lru_cache(maxsize=256)  # every label asks
+def _version(*wording: str) -> str:
+    return stable_id(*wording, prefix="d")[:7]
 
 
 def _plain(text: str) -> str:

@@ -50,4 +50,7 @@ def pitfalls(db: Db = None) -> None:
 
 def main() -> None:
     gc.set_threshold(50_000)  # imports make millions of small objects, and hardly any cycles
-    app(prog_name="pitfalls")
+    try:
+        app(prog_name="pitfalls")
+    finally:
+        gc.freeze()  # or Python spends half a second looking for cycles on its way out
