@@ -80,46 +80,59 @@ def median_seconds(action, inputs):
         start = time.perf_counter()
         action(each)
         times.append(time.perf_counter() - start)
+    return summary(times)
+
+
+def summary(times):
     return {"median": round(statistics.median(times), 2), "most": round(max(times), 2)}
+
+
+# Timed in the page, since Playwright looks only twice a second once it has waited a little.
+STOPWATCH = """selector => {
+    const texts = () => [...document.querySelectorAll(selector)].map(element => element.textContent);
+    const before = texts();
+    const finished = now => now.length >= before.length && before.every((text, n) => now[n] && now[n] !== text)
+        && document.querySelector('[data-testid="stApp"][data-test-script-state="notRunning"]');
+    window.seconds = new Promise(resolve => addEventListener("pointerdown", ({timeStamp}) => {
+        const painted = () => resolve((performance.now() - timeStamp) / 1000);
+        const look = () => finished(texts()) ? requestAnimationFrame(() => setTimeout(painted)) : setTimeout(look, 20);
+        look();
+    }, {once: true, capture: true}));
+}"""
+
+
+def until_redrawn(page, selector, control):
+    """Seconds from a click on `control` until all that `selector` finds shows something new, and the page is idle."""
+    control.hover()
+    page.evaluate(STOPWATCH, selector)
+    control.click()
+    seconds = page.evaluate("window.seconds")
+    settle(page)
+    return seconds
 
 
 def in_browser(path):
     with serving(path) as url, launch_browser() as browser:
         page = browser.new_page(viewport={"width": 1366, "height": 850})
         page.set_default_timeout(120_000)
-        idle = page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]')
-
-        def until_changed(element, action):
-            before = element.element_handle().text_content()
-            start = time.perf_counter()
-            action()
-            element.filter(has_not_text=before).wait_for()
-            idle.wait_for()
-            return time.perf_counter() - start
 
         def filter_change(model):
             page.get_by_role("combobox", name="Model").click()
-            option = page.get_by_role("option", name=model)
-            option.wait_for()
-            seconds = until_changed(page.get_by_test_id("stMetricValue").first, option.click)
+            seconds = until_redrawn(page, ".js-plotly-plot, .pf-heat", page.get_by_role("option", name=model))
             page.keyboard.press("Escape")
-            settle(page)
             return seconds
 
         page.goto(url)
-        page.get_by_text("By domain").wait_for()
+        page.locator(".pf-heat").nth(1).wait_for()
         settle(page)
-        changes = [filter_change(f"model-{n}") for n in range(5)]
+        changes = [filter_change(f"model-{n}") for n in range(4)]
         page.goto(f"{url}/runs")
         page.get_by_role("button", name="Open the first").click()
         page.locator("#step-1").wait_for()
         settle(page)
-        place, onward = page.get_by_text("· /").first, page.get_by_role("button", name="Next")
-        openings = [until_changed(place, onward.click) for _ in range(7)]
-    return {
-        name: {"median": round(statistics.median(times), 2), "most": round(max(times), 2)}
-        for name, times in {"overview_filter_change": changes, "open_a_run": openings}.items()
-    }
+        onward = page.get_by_role("button", name="Next")
+        openings = [until_redrawn(page, '[data-testid="stMain"]', onward) for _ in range(7)]
+    return {"overview_filter_change": summary(changes), "open_a_run": summary(openings)}
 
 
 def main():

@@ -44,7 +44,7 @@ def test_from_a_folder_to_a_verified_rate(dashboard, page, cli):
 
     open_page(page, "Overview")
     expect(page.get_by_text("2 of 9")).to_be_visible()
-    click_on(page, page.locator(".js-plotly-plot").nth(1).locator(".textpoint", has_text="25%"))
+    page.locator(".pf-heat").first.get_by_role("button", name="25%").click()
     expect(page.get_by_text("1 run.")).to_be_visible()
     assert "model=gpt-4o" in page.url
     assert "pitfall=code_generation_error" in page.url

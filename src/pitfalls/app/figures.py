@@ -21,30 +21,31 @@ _SYNTHETIC = "Synthetic runs: {}. Their figures say nothing about a real model."
 def rates(store: Store, by: str = "", filters: Filters = ALL_RUNS, *, corrected: bool = False) -> pd.DataFrame:
     """Pitfall rates for each group of `by`, such as "model,domain". See pitfall_stats.rates.RATE_COLUMNS."""
     with store.reading():
-        runs, verdicts = run_counts(store, by, filters), verdict_counts(store, by, filters)
+        runs, verdicts = run_counts(store, [by], filters), verdict_counts(store, [by], filters)
         table = pitfall_rates(runs, verdicts, groups(by), catalogue(store))
     return _corrected(store, table, by, filters) if corrected else table
 
 
 def scores(store: Store, by: str = "", filters: Filters = ALL_RUNS) -> pd.DataFrame:
     """Accuracy for each group of `by`. See pitfall_stats.rates.SCORE_COLUMNS."""
-    return accuracy(run_counts(store, by, filters), groups(by))
+    return accuracy(run_counts(store, [by], filters), groups(by))
 
 
 def overview(store: Store, filters: Filters) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
     """(rates, scores) of all runs together, by model and by domain. An audit corrects the first rates."""
-    tables: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = {}
+    groupings, keys = ["", "model", "domain"], ["level", "model", "domain"]
     with store.reading():
-        for by in ("", "model", "domain"):
-            runs = run_counts(store, by, filters)
-            # A single group has the verdicts of all runs together, so they need not be counted again.
-            if by and len(runs) == 1:
-                table = tables[""][0].assign(**{by: runs[by].iloc[0]})
-            else:
-                table = pitfall_rates(runs, verdict_counts(store, by, filters), groups(by), catalogue(store))
-            tables[by] = table, accuracy(runs, groups(by))
-        if audited_runs(store) and not runs.empty:
-            tables[""] = _corrected(store, tables[""][0], "", filters), tables[""][1]
+        runs, verdicts = run_counts(store, groupings, filters), verdict_counts(store, groupings, filters)
+        pitfalls, audited = catalogue(store), audited_runs(store)
+    every_rate, every_score = pitfall_rates(runs, verdicts, keys, pitfalls), accuracy(runs, keys)
+
+    def part(table: pd.DataFrame, by: str) -> pd.DataFrame:
+        own = table[table["level"].astype(int) == groupings.index(by)]
+        return own.drop(columns=[key for key in keys if key != by]).reset_index(drop=True)
+
+    tables = {by: (part(every_rate, by), part(every_score, by)) for by in groupings}
+    if audited and not runs.empty:
+        tables[""] = _corrected(store, tables[""][0], "", filters), tables[""][1]
     return tables
 
 

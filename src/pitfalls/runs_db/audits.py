@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pitfalls.runs_db.filters import Filters, group_keys
+from pitfalls.runs_db.filters import GROUPS, Filters, group_keys
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.verdicts import opinions_sql
 
@@ -121,21 +121,24 @@ def machine_counts(store: Store, by: str, filters: Filters) -> "pd.DataFrame":
     keys = group_keys(by)
     where, parameters = filters.where()
     with store.reading() as db:
-        if not db.value(f"SELECT count(*) FROM audit_runs WHERE run_id NOT IN ({JUDGED})"):
+        if not db.value(f"SELECT count(*) FROM audit_runs ANTI JOIN ({JUDGED}) USING (run_id)"):
             where += f" AND run_id IN ({JUDGED})"
         return db.frame(
-            f"""WITH strata AS (
+            f"""WITH chosen AS MATERIALIZED (
+                    SELECT run_id, case_id, steps, {", ".join(GROUPS)} FROM runs r WHERE {where}),
+                strata AS (
                     SELECT {_STRATUM}, count(*) AS size,
                            count(*) FILTER (run_id IN (SELECT run_id FROM labels WHERE {AUDIT_LABEL})) AS reviewed
-                    FROM runs r WHERE {where} AND steps > 0 GROUP BY ALL),
+                    FROM chosen WHERE steps > 0 GROUP BY ALL),
                 reach AS (
                     SELECT {_STRATUM}, reviewed = 0 AND size * sum(reviewed) OVER () / sum(size) OVER () >= 3 AS missed
                     FROM strata),
+                placed AS MATERIALIZED (
+                    SELECT {keys} run_id, case_id, missed FROM chosen JOIN reach USING ({_STRATUM})),
                 per_case AS (
                     SELECT {keys} pitfall, count(*) AS n, count(*) FILTER (machine_verdict = 'present') AS y,
                            count(*) FILTER (missed) AS unreached
-                    FROM verdicts JOIN runs r USING (run_id) JOIN reach USING ({_STRATUM})
-                    WHERE {where} AND machine_in_rate GROUP BY {keys} pitfall, case_id)
+                    FROM verdicts JOIN placed USING (run_id) WHERE machine_in_rate GROUP BY {keys} pitfall, case_id)
                 SELECT {keys} pitfall, sum(y) AS present, sum(n - y) AS absent, sum(unreached) AS unreached,
                        sum(y * y) AS present_sq, sum(y * n) AS "cross", sum(n * n) AS total_sq
                 FROM per_case GROUP BY ALL""",

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 import plotly.graph_objects as go
 
-from pitfalls.app.dashboard.widgets import GREY, chart_text
+from pitfalls.app.dashboard.widgets import GREY, LEGEND, chart_text, named_axis
 
 # Paul Tol's colours, which leave the categories' own free; shapes tell the series apart without colour too.
 _COLOURS = ("#cc6677", "#7f7fd5", "#999933", "#aa4499", "#44aa99", "#b07d48", GREY)
@@ -51,15 +51,14 @@ def interval_chart(
         )
     if line is not None:
         figure.add_shape(type="line", yref="paper", x0=line, x1=line, y0=0, y1=1, line={"color": GREY, "dash": "dot"})
-    side = {"tickvals": list(rows.values()), "range": [len(rows) - 0.5, -0.5], "showgrid": False, "zeroline": False}
-    side |= {"fixedrange": True, "automargin": True}
+    side = named_axis(names.values())
     figure.add_scatter(x=[], y=[], yaxis="y2", showlegend=False)  # an axis is drawn only if a trace uses it
     return figure.update_layout(
         height=max(31, 9 * len(series)) * len(rows) + 80,
         margin={"l": 0, "r": 0, "t": 10, "b": 0},
         showlegend=len(series) > 1,
-        legend={"orientation": "h", "y": 1, "yanchor": "bottom", "itemclick": False, "itemdoubleclick": False},
+        legend=LEGEND,
         xaxis={"tickformat": ".0%", "fixedrange": True, "showgrid": True, "zeroline": False, "rangemode": "tozero"},
-        yaxis=side | {"ticktext": [chart_text(name) for name in names.values()]},
+        yaxis=side,
         yaxis2=side | {"ticktext": [notes.get(measure, "") for measure in rows], "side": "right", "overlaying": "y"},
     )

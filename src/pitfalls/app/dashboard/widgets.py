@@ -21,6 +21,7 @@ from pitfalls.taxonomy.pitfall import Category
 # From Okabe and Ito's palette, which stays apart for colour-blind readers; the blue is lifted for dark pages.
 COLOURS = {Category.REASONING: "#2f86c8", Category.COMMUNICATION: "#e69f00", Category.ENVIRONMENT: "#009e73"}
 GREY = "#8a8f98"
+LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "itemclick": False, "itemdoubleclick": False}
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _JOINER = "\u2060"
@@ -122,6 +123,13 @@ def show_table(
         return None
     st.session_state["table_clicks"] = clicks + 1  # a new key clears the selection
     return int(event["selection"]["cells"][0][0])
+
+
+def named_axis(names: Collection[str]) -> dict[str, Any]:
+    """A chart's axis with a line for each name. Positions stand in for names, which may repeat or look like numbers."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": list(map(chart_text, names))}
+    look = {"fixedrange": True, "showgrid": False, "zeroline": False, "automargin": True}
+    return ticks | look | {"range": [len(names) - 0.4, -0.5]}
 
 
 def show_chart(figure: go.Figure, name: str) -> list[Any] | None:

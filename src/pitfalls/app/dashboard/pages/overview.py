@@ -9,6 +9,7 @@ from pitfalls.app import figures
 from pitfalls.app.dashboard import charts, links
 from pitfalls.app.dashboard.context import ask, store
 from pitfalls.app.dashboard.findings_view import findings_view
+from pitfalls.app.dashboard.heat_map import heat_map
 from pitfalls.app.dashboard.process_view import process_view
 from pitfalls.app.dashboard.widgets import download_csv, plain, require_runs, show_chart, show_table, sidebar_filters
 from pitfalls.app.definitions import catalogue
@@ -60,11 +61,8 @@ def _rates(filters: Filters) -> None:
     for place, by in zip(places, scores, strict=True):
         with place:
             st.subheader(f"By {by}")
-            if clicked := show_chart(charts.heat_map(*tables[by], by, pitfalls), by):
-                pitfall, verdict, name = clicked
-                links.go(
-                    "runs", pitfall=pitfall, verdict=verdict, outcome="" if pitfall else "right", **{by: str(name)}
-                )
+            if link := heat_map(*tables[by], by, pitfalls):
+                links.go("runs", **link)
 
 
 def _basis(rates: pd.DataFrame) -> None:

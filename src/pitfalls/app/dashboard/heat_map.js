@@ -1,0 +1,7 @@
+// `data` is a table in which heat_map.py has escaped every text.
+export default function show({ data, parentElement, setTriggerValue }) {
+  const map = parentElement.querySelector(".pf-heat") ?? parentElement.appendChild(document.createElement("div"));
+  map.className = "pf-heat";
+  map.innerHTML = data;
+  map.onclick = ({ target }) => target.value && setTriggerValue("cell", JSON.parse(target.value));
+}
