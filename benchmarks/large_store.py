@@ -89,9 +89,10 @@ def summary(times):
 
 # Timed in the page, since Playwright looks only twice a second once it has waited a little.
 STOPWATCH = """selector => {
-    const texts = () => [...document.querySelectorAll(selector)].map(element => element.textContent);
+    const shown = element => element.textContent + [...element.querySelectorAll("[title]")].map(each => each.title);
+    const texts = () => [...document.querySelectorAll(selector)].map(shown);
     const before = texts();
-    const finished = now => now.length >= before.length && before.every((text, n) => now[n] && now[n] !== text)
+    const finished = now => before.every((text, n) => now[n] && now[n] !== text)
         && document.querySelector('[data-testid="stApp"][data-test-script-state="notRunning"]');
     window.seconds = new Promise(resolve => addEventListener("pointerdown", ({timeStamp}) => {
         const painted = () => resolve((performance.now() - timeStamp) / 1000);

@@ -12,6 +12,7 @@ from pitfalls.runs_db.runs import run_ids
 from pitfalls.runs_db.schema import schema_text
 from pitfalls.runs_db.store import SCHEMA, Store
 from pitfalls.runs_db.verdicts import choose_judge
+from pitfalls.runs_db.views import export_parquet, select
 from pitfalls.taxonomy.label import Queue
 from tests.builders import a_label, a_run, step
 
@@ -158,3 +159,28 @@ def test_the_chosen_judge_counts_in_place_of_the_latest(store):
 
 def test_a_new_store_gets_the_declared_tables():
     assert SCHEMA.read_text("utf-8") == schema_text(), "Run: python -m pitfalls.runs_db.schema"
+
+
+def test_a_reader_lets_go_of_the_file_and_sees_what_another_process_writes(store):
+    assert run_ids(store) == []
+    script = "import pitfalls, sys; pitfalls.open(sys.argv[1]).add_runs([pitfalls.Run(id='new')])"
+    subprocess.run([sys.executable, "-c", script, store.path], check=True)
+    assert run_ids(store) == ["new"]
+
+
+def test_a_forked_process_can_use_the_store_that_its_parent_has_read(store):
+    script = """import os, pitfalls, sys
+store = pitfalls.open(sys.argv[1])
+store.runs()
+if not os.fork():
+    store.add_runs([pitfalls.Run(id="forked")])
+    sys.exit(len(store.runs()))
+print(os.waitstatus_to_exitcode(os.wait()[1]), len(store.runs()))"""
+    assert subprocess.check_output([sys.executable, "-c", script, store.path], text=True, timeout=60) == "1 1\n"
+
+
+def test_a_users_query_leaves_no_view_or_setting_to_the_next_unit(store, tmp_path):
+    add_runs(store, [a_run(step())])
+    for _ in range(2):
+        assert select(store, "SELECT count(*) AS n FROM runs")["n"].tolist() == [1]
+        assert export_parquet(store, tmp_path)[tmp_path / "runs.parquet"] == 1

@@ -1,12 +1,15 @@
 """One short connection to the store's file."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
+    from duckdb import DuckDBPyConnection
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -19,13 +22,22 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "checkpoint_threshold": "1MB",
 }
 
+# An engine with no file attached. Starting one takes longer than most queries.
+_idle: list["DuckDBPyConnection"] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_idle.clear)  # its threads would not be there in the child
+
 
 class Connection:
     def __init__(self, path: Path, *, read_only: bool) -> None:
         import duckdb
 
         self.read_only = read_only
-        self.raw = duckdb.connect(config=_SETTINGS)
+        self.reusable = read_only  # whoever changes a setting or makes a view says that it no longer is
+        try:
+            self.raw = _idle.pop()
+        except IndexError:
+            self.raw = duckdb.connect(config=_SETTINGS)
         # Closing rewrites a table's last row groups, so small groups keep small writes quick. The file does not keep
         # their size, and a reader that takes them for large ones scans 100,000 runs on a single core.
         options = "ROW_GROUP_SIZE 16384, " + ("READ_ONLY" if read_only else "STORAGE_VERSION 'v1.5.0'")
@@ -35,6 +47,17 @@ class Connection:
         except BaseException:
             self.raw.close()
             raise
+
+    def close(self) -> None:
+        """Lets go of the file."""
+        import duckdb
+
+        if self.reusable and not _idle:
+            with suppress(duckdb.Error):
+                self.raw.execute("USE memory; DETACH store")
+                _idle.append(self.raw)
+                return
+        self.raw.close()
 
     def execute(self, sql: str, parameters: Parameters = ()) -> None:
         self.raw.execute(sql, parameters)
@@ -66,8 +89,7 @@ class Connection:
         self.raw.unregister("batch")
 
     def setting(self, key: str, default: Any = None) -> Any:
-        # A bound parameter would make DuckDB load pandas, which an import of unchanged files never needs.
-        value = self.value(f"SELECT value FROM settings WHERE key = {literal(key)}")
+        value = self.value("SELECT value FROM settings WHERE key = ?", [key])
         return default if value is None else json.loads(value)
 
     def set_setting(self, key: str, value: object) -> None:

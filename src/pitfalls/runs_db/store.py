@@ -69,9 +69,12 @@ class Store:
                     db.execute("BEGIN")
                     yield db
                     db.execute("COMMIT")
+            except BaseException:
+                db.reusable = False
+                raise
             finally:
                 del units[self.path]
-                db.raw.close()
+                db.close()
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -114,7 +117,7 @@ class Store:
                 db.execute(f"INSERT INTO settings VALUES ('pitfalls_format', '{current_format()}'); COMMIT")
                 db.execute("CHECKPOINT store")
             finally:
-                db.raw.close()
+                db.close()
             draft.replace(self.path)
 
     def _format(self, db: Connection) -> int:

@@ -64,6 +64,7 @@ def export_parquet(store: Store, folder: Path) -> dict[Path, int]:
 
 
 def _create_views(db: Connection) -> None:
+    db.reusable = False
     db.execute("USE memory")
     for name, columns in VIEWS.items():
         db.execute(f"CREATE VIEW {name} AS SELECT {columns}")
