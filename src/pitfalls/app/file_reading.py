@@ -12,7 +12,6 @@ from pitfalls.app.background import in_background
 from pitfalls.app.definitions import as_ruled
 from pitfalls.app.storing import Ready, made_ready
 from pitfalls.runs_db.arrivals import Arrival, known_outcomes
-from pitfalls.runs_db.importers.detection import read_all
 from pitfalls.runs_db.importers.source import Notes, Source
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.pitfall import Pitfall
@@ -47,6 +46,8 @@ def read_files(
 def _chunks(
     files: Sequence[Source], names: Mapping[str, str], stored: Mapping[str, Counter[str]]
 ) -> Iterator[_Chunk[Arrival]]:
+    from pitfalls.runs_db.importers.detection import read_all  # only the process that reads needs the formats
+
     read: list[int] = []
     notes = Notes(on_read=read.append)
     arrivals = read_all(files, names, stored, notes)

@@ -8,7 +8,7 @@ from pitfalls.taxonomy.graphs import LINK
 from pitfalls.taxonomy.run import Run
 
 _HEADING = re.compile(
-    r"(?:[Pp]ossible|POSSIBLE|[Cc]andidate|CANDIDATE)[\w ]{0,30}(?i:components|services|entities)"
+    r"(?:possible|Possible|POSSIBLE|candidate|Candidate|CANDIDATE)[\w ]{0,30}(?i:components|services|entities)"
     r"(?=[^\n]{0,12}(?::|\n))"  # and the line does not go on as a sentence
 )
 _NAME = r"[\w][\w.:/-]{0,99}"

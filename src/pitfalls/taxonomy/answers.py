@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
 from itertools import islice, zip_longest
 
 from pitfalls.taxonomy.diagnosis import Answer, Fault
@@ -19,6 +20,7 @@ _NAME_LIST = re.compile(r"""(?<![\w\])])\[((?:\s{0,40}["'][\w.:/|-]{1,200}["'],?
 _MOST_OBJECTS = 200  # bounds the work on a message that is full of broken JSON
 
 
+@lru_cache(maxsize=8)  # a run's log and its prompt file hold the same text
 def parse_answer(text: str) -> Answer:
     """The last diagnosis in `text`, whatever the order of its keys.
 

@@ -20,6 +20,7 @@ class Rules:
     otherwise: Rule | None = None  # the verdict when no proof holds
 
 
+_NO_RULES = Rules()
 RULES = {
     "code_generation_error": Rules((code_errors.code_failed,), code_errors.all_code_ran),
     "out_of_memory": Rules((endings.ran_out_of_memory,), endings.memory_sufficed),
@@ -37,7 +38,7 @@ def apply_rules(run: Run, catalogue: Sequence[Pitfall]) -> list[Label]:
 
 
 def _label(run: Run, pitfall: Pitfall) -> Label | None:
-    rules = RULES.get(pitfall.id, Rules())
+    rules = RULES.get(pitfall.id, _NO_RULES)
     lack = pitfall.lacks(run)
     proofs = [finding for proof in rules.proofs if (finding := proof(run))]
     other = rules.otherwise(run) if rules.otherwise and not lack else None
