@@ -115,7 +115,7 @@ def kill_dashboards(store, kills):
 
 def fill_disk(data, folder, whole):
     refused = 0
-    for spare in range(0, 24_000_000, 2_000_000):
+    for spare in range(0, 6_000_000, 400_000):
         store, ballast = folder / "full.duckdb", folder / "ballast"
         pitfalls.open(store).import_paths(min(data.rglob("*.log")))
         before = set(pitfalls.open(store).runs()["run_id"])
@@ -126,7 +126,8 @@ def fill_disk(data, folder, whole):
         refused += bool(process.returncode)
         ballast.unlink()
         assert before <= {row.run_id for row in runs_in(store) if row.steps == row.stored_steps}
-        finish(start("import", data, "--db", store))
+        if process.returncode:  # one that said it had finished must have
+            finish(start("import", data, "--db", store))
         assert {row[:3] for row in runs_in(store)} == {row[:3] for row in whole}
         for file in folder.iterdir():
             file.unlink()

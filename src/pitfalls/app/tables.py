@@ -5,12 +5,14 @@ import io
 import json
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_Cell = Callable[[object], object]
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|\t)")
@@ -30,7 +32,7 @@ def to_csv(table: "pd.DataFrame") -> bytes:
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(map(_csv_cell, table.columns))
-    writer.writerows(map(_csv_cell, row) for row in _rows(table))
+    writer.writerows(_rows(table, _csv_cell))
     text = buffer.getvalue()
     return text.encode("utf-8" if text.isascii() else "utf-8-sig", "replace")
 
@@ -58,12 +60,18 @@ def to_text(table: "pd.DataFrame", percent: Collection[str] = ()) -> bytes:
     return "".join("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True)).encode("utf-8", "replace")
 
 
-def _rows(table: "pd.DataFrame") -> Iterator[list[object]]:
-    """Plain Python values, with None for whatever is unknown."""
+def _rows(table: "pd.DataFrame", cell: _Cell = lambda value: value) -> Iterator[tuple[object, ...]]:
+    """What `cell` makes of each plain Python value, with None for whatever is unknown."""
     for start in range(0, len(table), 10_000):
-        part = table.iloc[start : start + 10_000]
-        for row in part.astype(object).where(part.notna(), None).itertuples(index=False, name=None):
-            yield [_plain(value) for value in row]
+        yield from zip(*(_cells(column, cell) for _, column in table.iloc[start : start + 10_000].items()), strict=True)
+
+
+def _cells(column: "pd.Series[Any]", cell: _Cell) -> list[object]:
+    if column.dtype == object or column.dtype.kind == "f":  # equal values may read differently: 1 and True, 0 and -0
+        return [cell(_plain(value)) for value in column.astype(object).where(column.notna(), None)]
+    codes, distinct = column.factorize()
+    cells = [*(cell(_plain(value)) for value in distinct.astype(object)), cell(None)]  # an unknown's code is -1
+    return [cells[code] for code in codes.tolist()]
 
 
 def _plain(value: object) -> object:
