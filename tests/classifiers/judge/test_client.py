@@ -51,6 +51,39 @@ def test_a_gateways_own_cost_counts():
         assert ModelClient("gpt-4o", api_base=server.url).complete(HELLO).cost == 0.25
 
 
+def test_a_cost_in_the_usage_counts_even_for_a_model_with_no_price():
+    with ModelServer(in_turn(answer(prompt_tokens=10, completion_tokens=5, cost=0.5))) as server:
+        assert ModelClient("openai/lab/model", api_base=server.url).complete(HELLO).cost == 0.5
+
+
+def test_the_price_is_that_of_the_model_which_answered():
+    body = Response("Hi", usage=(100_000, 10_000)).body("gpt-4o-2024-05-13")
+    with ModelServer(in_turn(Response(raw=json.dumps(body).encode()))) as server:
+        assert ModelClient("gpt-4o", api_base=server.url).complete(HELLO).cost == pytest.approx(0.1 * 5 + 0.01 * 15)
+
+
+def test_a_cost_that_is_no_number_does_not_cost_the_reply():
+    with ModelServer(in_turn(Response("Hi", headers={"x-litellm-response-cost": "None"}))) as server:
+        assert ModelClient("gpt-4o", api_base=server.url).complete(HELLO).text == "Hi"
+    assert len(server.requests) == 1
+
+
+def test_an_error_inside_a_success_goes_by_its_own_code():
+    def inside(code):
+        return Response(raw=json.dumps({"error": {"code": code, "message": "Sorry."}}).encode())
+
+    with ModelServer(in_turn(*[inside(429)] * 7, "Hi", inside(402))) as server:
+        model = ModelClient("local", api_base=server.url)
+        assert model.complete(HELLO).text == "Hi"
+        with pytest.raises(FatalModelError, match="no credit"):
+            model.complete(HELLO)
+
+
+def test_a_rate_limit_under_another_status_is_outlasted():
+    with ModelServer(in_turn(*[Response("Rate limit exceeded upstream", 500)] * 7, "Hi")) as server:
+        assert ModelClient("local", api_base=server.url).complete(HELLO).text == "Hi"
+
+
 def test_tokens_that_the_server_does_not_count_are_estimated():
     with ModelServer(in_turn(answer("word " * 100))) as server:
         reply = ModelClient("gpt-4o", api_base=server.url).complete(HELLO)
@@ -154,8 +187,18 @@ def test_a_server_that_is_down_is_fatal():
         ModelClient("gpt-4o", api_base=server.url).complete(HELLO)
 
 
-def test_an_overlong_request_is_told_apart():
-    refusal = Response("This model's maximum context length is 8192 tokens.", 400)
+@pytest.mark.parametrize(
+    "words",
+    [
+        "This model's maximum context length is 8192 tokens.",
+        "Current length is 9000 while limit is 8192",
+        "Invalid 'messages[1].content': string too long.",
+        "The prompt (length 9000) is longer than the maximum model length of 8192.",
+        "The input token count (9000) exceeds the maximum number of tokens allowed (8192).",
+    ],
+)
+def test_an_overlong_request_is_told_apart(words):
+    refusal = Response(words, 400)
     with ModelServer(in_turn(refusal)) as server, pytest.raises(ContextOverflow):
         ModelClient("gpt-4o", api_base=server.url).complete(HELLO)
 

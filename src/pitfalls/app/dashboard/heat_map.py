@@ -22,7 +22,8 @@ def heat_map(rates: pd.DataFrame, scores: pd.DataFrame, by: str, catalogue: Sequ
     """Pitfalls down, the groups of `by` across, and each group's accuracy last. Gives the cell just clicked."""
     groups = scores.to_dict("records")
     cells = {(row[by], row["pitfall"]): row for row in rates.to_dict("records")}
-    head = "".join(f'<th scope="col">{html_text(group[by])}</th>' for group in groups)
+    names = [html_text(group[by]) for group in groups]
+    head = "".join(f'<th scope="col" title="{name}"><span>{name}</span></th>' for name in names)
     lines = [
         _line(pitfall.name, [_rate_cell(cells[group[by], pitfall.id], by, pitfall) for group in groups])
         for pitfall in in_order(catalogue)

@@ -10,7 +10,7 @@ from pitfalls.classifiers.judge.asking import Request
 from pitfalls.classifiers.judge.chat import ModelError, Reply, response_format
 from pitfalls.classifiers.judge.failures import Failure, kind_of, one_line
 from pitfalls.classifiers.judge.models import facts_of
-from pitfalls.classifiers.judge.protocol import error_words, reply_in, wire_messages
+from pitfalls.classifiers.judge.protocol import WRONG_SHAPE, error_words, reply_in, wire_messages
 from pitfalls.taxonomy.errors import UnreadableFile
 
 
@@ -46,7 +46,7 @@ def read_responses(text: str) -> Responses:
                 raise UnreadableFile("this is a file of requests. Give the file that holds the responses to them.")
             outcome = _outcome(record)
             by_request[record["custom_id"]].append(outcome)
-        except (ValueError, LookupError, ArithmeticError, TypeError, AttributeError, RecursionError):
+        except WRONG_SHAPE:
             bad_lines.append(number)
     if not by_request:
         raise UnreadableFile('no line is a batch response, a JSON object with "custom_id" and "response".')

@@ -35,9 +35,11 @@ _WORDS = {
     r"missing credentials|unable to locate credentials",
     Failure.MODEL: r"provider not provided|model_not_found|(unknown|invalid|no such) model|not a valid model|"
     r"model\b.{0,80}(does not exist|not found)",
-    Failure.OVERFLOW: r"context[ _]?(length|window|size)|prompt is too long|input is too long|request too large",
+    Failure.OVERFLOW: r"context[ _]?(length|window|size)|prompt is too long|input is too long|request too large|"
+    r"string too long|current length is.{0,40}limit|maximum model length|exceeds the maximum number of tokens",
     Failure.REJECTED: r"was flagged|content.?(policy|filter)",  # some give 403 for this one text
     Failure.UNREACHABLE: r"connection (error|refused)|name or service not known|cannot connect|unsupportedprotocol",
+    Failure.RATE_LIMIT: r"rate[ _-]?limit",
 }
 _STATUS = {
     400: Failure.REJECTED,
