@@ -117,16 +117,19 @@ def in_browser(path):
         page = browser.new_page(viewport={"width": 1366, "height": 850})
         page.set_default_timeout(120_000)
 
-        def filter_change(model):
-            page.get_by_role("combobox", name="Model").click()
-            seconds = until_redrawn(page, ".js-plotly-plot, .pf-heat", page.get_by_role("option", name=model))
+        def filter_change(name):
+            page.get_by_role("combobox", name=name.partition("-")[0].capitalize()).click()
+            settle(page)
+            seconds = until_redrawn(page, ".js-plotly-plot, .pf-heat", page.get_by_role("option", name=name))
             page.keyboard.press("Escape")
             return seconds
 
         page.goto(url)
         page.locator(".pf-heat").nth(1).wait_for()
         settle(page)
-        changes = [filter_change(f"model-{n}") for n in range(4)]
+        changes = [
+            filter_change(f"{kind}-{n}") for kind, values in (("model", 4), ("config", 3)) for n in range(values)
+        ]
         page.goto(f"{url}/runs")
         page.get_by_role("button", name="Open the first").click()
         page.locator("#step-1").wait_for()
