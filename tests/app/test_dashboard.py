@@ -24,15 +24,6 @@ def open_page(page, name):
     settle(page)
 
 
-def click_on(page, element):
-    """Charts and tables catch clicks on a layer above their text."""
-    element.scroll_into_view_if_needed()
-    box = element.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
-    page.wait_for_timeout(300)
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
-
-
 def test_from_a_folder_to_a_verified_rate(dashboard, page, cli):
     others = [Attempt(row=row, trouble=(RAISED,) * (row == 5), agent="agent-rca-qwen3") for row in range(5, 10)]
     tree = write_tree("test", Attempt(trouble=(RAISED,)), *(Attempt(row=row) for row in (2, 3, 4)), *others)

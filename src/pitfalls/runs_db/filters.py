@@ -12,7 +12,7 @@ OUTCOMES = ("right", "partial", "wrong", "unscored")
 UNLABELLED = "unlabelled"
 
 _NO_DIGITS = bytes.maketrans(digits.encode(), b" " * 10)
-_PARTING = bytes.maketrans(b"()[]{},'\"`=;<>|*", b" " * 16).lower()
+_PARTING = bytes.maketrans(b"()[]{},'\"`=;<>|*", b" " * 16).lower()  # the table lowers ASCII letters too
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
