@@ -23,6 +23,7 @@ class Reply:
     tokens_in: int = 0
     tokens_out: int = 0
     cost: float | None = None  # US dollars; None when the model has no known price
+    left_out: frozenset[str] = frozenset()  # "schema" or "temperature", if it was asked for and not sent
 
 
 class ModelError(PitfallsError):

@@ -90,7 +90,8 @@ class ModelClient:
             if isinstance(outcome, Reply):
                 self._accepted |= {"messages", *options}
                 self._rejected |= dropped
-                return outcome
+                names = ("schema" if name == "response_format" else name for name in wanted.keys() & left_out)
+                return replace(outcome, left_out=frozenset(names))
             kind = kind_of(str(outcome), outcome.status)
             if culprit := self._culprit(kind, str(outcome), options):
                 dropped.add(culprit)

@@ -62,6 +62,7 @@ class JobReport:
     open_requests: dict[str, str] = field(default_factory=dict)  # the topic, by id; only when no model is called
     tokens_in: int = 0  # these two are estimates for the open requests
     tokens_out: int = 0
+    left_out: dict[str, set[str]] = field(default_factory=dict)  # by model: "schema" or "temperature", if not sent
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -127,6 +128,8 @@ class ModelJob:
 
     def __exit__(self, *error: object) -> None:
         self._held.__exit__(*error)  # type: ignore[arg-type]
+        for model, names in self.report.left_out.items():
+            self.report.warnings.append(f"{model} was asked without the {' and the '.join(sorted(names))}.")
         if lines := self.responses.bad_lines:
             self.report.warnings.append(f"Lines that are no response: {len(lines)}, the first being line {lines[0]}.")
         if unused := len(self.responses.by_request.keys() - self._asker.matched):
@@ -220,6 +223,8 @@ class ModelJob:
         reply = self._clients[model].complete(messages, schema=schema, temperature=temperature)
         if reply.cost is None:
             self.report.unpriced.add(model)
+        if reply.left_out:
+            self.report.left_out.setdefault(model, set()).update(reply.left_out)
         return reply
 
     def _count(self, request: Request) -> None:
