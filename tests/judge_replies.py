@@ -9,7 +9,12 @@ def run_text(request):
 
 
 def asked(request):
-    return re.findall(r"Give verdicts on these pitfalls: (.*)\.", run_text(request))[-1].split(", ")
+    lists = re.findall(r"Give verdicts on these pitfalls: (.*)\.", run_text(request))
+    return lists[-1].split(", ") if lists else []
+
+
+def asks_decisive(request):
+    return "Name its decisive step." in run_text(request)
 
 
 def is_repair(request):
@@ -25,10 +30,22 @@ def absent(confidence=0.8):
     return {"evidence": [], "reason": "No sign of it.", "verdict": "absent", "confidence": confidence}
 
 
-def reply(request, notes=(), **findings):
-    """Every pitfall that was asked about is absent, but for those given."""
+def lost_at(quote, step=1, part="output", pitfall="none"):
+    return {
+        "step": step,
+        "part": part,
+        "quote": quote,
+        "reason": "It turned away.",
+        "pitfall": pitfall,
+        "confidence": 0.7,
+    }
+
+
+def reply(request, notes=(), decisive=None, **findings):
+    """Every pitfall that was asked about is absent, but for those given. A decisive step is named only if given."""
     verdicts = {pitfall: findings.get(pitfall, absent()) for pitfall in asked(request)}
-    return json.dumps({"reading": "", "verdicts": verdicts, "notes": list(notes)})
+    step = {"decisive_step": decisive} if decisive and asks_decisive(request) else {}
+    return json.dumps({"reading": "", "verdicts": verdicts, **step, "notes": list(notes)})
 
 
 def quoting_reply(request):
@@ -40,4 +57,5 @@ def quoting_reply(request):
         first, second, third = (quotes[(number * 7 + n * 11) % len(quotes)] for n in range(3))
         evidence = [first, second, {**third, "step": third["step"] + 1, "quote": " ".join(third["quote"].split())}]
         findings[pitfall] = {**present(""), "evidence": evidence, "reason": "The step shows it plainly. " * 6}
-    return reply(request, [{**quote, "flaw": "A flaw of method."} for quote in quotes[:2]], **findings)
+    notes = [{**quote, "flaw": "A flaw of method."} for quote in quotes[:2]]
+    return reply(request, notes, lost_at(**quotes[-1]) if quotes else None, **findings)

@@ -38,6 +38,7 @@ class Only(TypedDict, total=False):
     pitfall: str  # runs whose effective verdict on this pitfall is `verdict`
     verdict: str  # present (the default), absent, not_assessable or unlabelled
     in_rate: bool  # and only where that verdict enters the pitfall's rate
+    decisive: str  # failed runs in whose decisive step this pitfall was at work
     text: str  # runs that hold all these words
     skip_provider_errors: bool  # leave out the runs that the model's API ended
     skip_leaks: bool  # leave out the runs whose code read the truth
@@ -61,11 +62,11 @@ def filters_of(store: Store, only: Mapping[str, Any]) -> Filters:
         member(OUTCOMES, outcome, "outcome")
     if "verdict" in values:
         member([*Verdict, UNLABELLED], values["verdict"], "verdict")
-    if "pitfall" in values:
+    for name in values.keys() & {"pitfall", "decisive"}:
         from pitfalls.app.judging.store_pitfalls import catalogue
         from pitfalls.taxonomy.pitfall import find_pitfall
 
-        values["pitfall"] = find_pitfall(values["pitfall"], catalogue(store)).id
+        values[name] = find_pitfall(values[name], catalogue(store)).id
     return Filters(**values)
 
 

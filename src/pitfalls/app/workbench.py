@@ -263,9 +263,12 @@ class Workbench:
         examples: bool = False,
         new_examples: bool = False,
         context: int | None = None,
+        again: bool = False,
         **calls: Unpack[Calls],
     ) -> JobOutcome:
         """Have a model judge the runs; several models vote. Called again, it does only what is left.
+
+        `again` also takes the runs that it judged under the prompt of an earlier release.
 
         >>> print(study.classify("openai/gpt-4o", limit=100, budget=20))
         """
@@ -279,6 +282,7 @@ class Workbench:
             new_examples=new_examples,
             context=context,
             limit=limit,
+            again=again,
             filters=job.filters,
         )
         authors, report = classify(self._store, options, job.options, job.progress, job.stop)

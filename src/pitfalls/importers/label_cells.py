@@ -36,7 +36,7 @@ _FLAGS = ("certain", "presence_only", "unverified", "split", "withdrawn")
 _CONFIDENCE = {True: 0.9, False: 0.6}  # what a `sure` column stands for
 _GUARD = re.compile(r"^'(?='*(?:\s*[=+\-@]|\t))")  # exports put it before text that a spreadsheet would run
 _EMPTY = ("na", "n/a", "nan", "null", "none", "-")  # how R, pandas and people write an empty cell
-_OFTEN_EMPTY_COLUMNS = ("step", "confidence", "part", "queue")
+_OFTEN_EMPTY_COLUMNS = ("step", "confidence", "part", "queue", "cause")
 _REVIEWERS_COLUMNS = ("run_id", "source", "pitfall", "human_verdict", "reviewer", "note")
 _MOST_STEPS = 2**31
 
@@ -72,6 +72,7 @@ def label_of(cells: Cells, run_id: str, pitfall: Pitfall, reviewer: str) -> Labe
         reason=cells.get("reason") or cells.get("note", ""),
         confidence=_confidence(cells),
         occurrences=_occurrences(cells),
+        against=_listed(cells.get("against", "")),
         definition=cells.get("definition") or pitfall.version,
         certain=flags["certain"] and origin is Origin.RULE,
         presence_only=flags["presence_only"] and origin is Origin.RULE,
@@ -141,13 +142,19 @@ def _occurrences(cells: Cells) -> tuple[Occurrence, ...]:
     step = _step(cells.get("step", ""))
     part = _choice(cells, "part", _PARTS, f"one of {', '.join(Part)}")
     quote = cells.get("quote", "")
-    with suppress(msgspec.DecodeError, RecursionError):  # an export lists them all; `step` and `quote` are the first
-        listed = msgspec.json.decode(cells.get("occurrences", ""), type=tuple[Occurrence, ...])
-        if listed and listed[0].step == step:
-            return listed
+    listed = _listed(cells.get("occurrences", ""))  # an export lists them all; `step` and `quote` are the first
+    if listed and listed[0].step == step:
+        return listed
     if step is None and not quote:
         return ()
     return (Occurrence(step=step, part=part, quote=quote),)
+
+
+def _listed(cell: str) -> tuple[Occurrence, ...]:
+    """The places that an export wrote into one cell. None, if a spreadsheet has cut the cell short."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(cell, type=tuple[Occurrence, ...])
+    return ()
 
 
 def _step(cell: str) -> int | None:

@@ -4,7 +4,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from pitfalls.importers.files.csv_tables import Row, read_table
 from pitfalls.importers.files.text import decode
 from pitfalls.importers.label_cells import Cells, label_of, own_cells
+from pitfalls.taxonomy.decisive import DECISIVE, decision_of
 from pitfalls.taxonomy.errors import PitfallsError, UnreadableFile
 from pitfalls.taxonomy.label import Label, Origin, Verdict
 from pitfalls.taxonomy.pitfall import Pitfall, find_pitfall
@@ -26,7 +27,7 @@ class Known:
     """What the rows of a file can refer to."""
 
     sources: Mapping[str, str]  # each run's file, by run id
-    catalogue: Sequence[Pitfall]
+    catalogue: Sequence[Pitfall]  # and the decisive step
     audited: Collection[str] = ()  # the ids of the runs that were drawn for an audit
 
 
@@ -62,6 +63,8 @@ def _labels_in(rows: Sequence[Row], known: Known, reviewer: str) -> list[Label]:
             continue
         try:
             label = label_of(cells, runs.find(cells), pitfall_named(cells["pitfall"][:200]), reviewer)
+            if label.pitfall == DECISIVE:
+                label = _with_cause(label, cells.get("cause", ""), pitfall_named)
             if cells.get("audit_id") and label.run_id not in known.audited:
                 raise PitfallsError(f"run {label.run_id} was not drawn for an audit in this store")
             # Rows with a time are a history, in which an author can change their mind. Others make one opinion.
@@ -79,6 +82,20 @@ def _labels_in(rows: Sequence[Row], known: Known, reviewer: str) -> list[Label]:
     return [label for _, label in found.values()]
 
 
+def _with_cause(label: Label, cause: str, pitfall_named: Callable[[str], Pitfall]) -> Label:
+    """A decisive step, with the pitfall that its row names as being at work there."""
+    if label.verdict is not Verdict.PRESENT:
+        return label
+    if not label.occurrences:
+        raise PitfallsError("a decisive step needs its number in a column named step")
+    if cause.lower() in ("", "none"):
+        return label
+    pitfall = pitfall_named(cause[:200])
+    if pitfall.id == DECISIVE:
+        raise PitfallsError(f'the cause is "{cause[:60]}", and should be a pitfall or empty')
+    return replace(label, cause=pitfall.id)
+
+
 def _merged(earlier: _LabelOnLine, label: Label) -> _LabelOnLine:
     """Rows that repeat a verdict each add a place where it shows."""
     line, first = earlier
@@ -86,6 +103,8 @@ def _merged(earlier: _LabelOnLine, label: Label) -> _LabelOnLine:
         raise PitfallsError(
             f"{label.pitfall} is {label.verdict} here, and {first.verdict} for the same run on line {line}"
         )
+    if decision_of(first) != decision_of(label):
+        raise PitfallsError(f"line {line} gives the same run another decisive step")
     distinct_occurrences = dict.fromkeys(first.occurrences + label.occurrences)
     return _LabelOnLine(line, replace(first, occurrences=tuple(distinct_occurrences)))
 

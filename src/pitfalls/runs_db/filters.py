@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pitfalls.runs_db.grouping import tag_path
+from pitfalls.runs_db.labels.decisive_steps import decisive_steps_sql
 from pitfalls.runs_db.word_search import column_to_search, words_in
 
 OUTCOMES = ("right", "partial", "wrong", "unscored")
@@ -35,6 +36,7 @@ class Filters:
     pitfall: str = ""  # the id of the pitfall that the next two fields are about
     verdict: str = "present"  # the effective one for `pitfall`, or UNLABELLED
     in_rate: bool = False  # only where that verdict enters the rate
+    decisive: str = ""  # the id of the pitfall that was at work in the run's decisive step
     text: str = ""  # every word of it occurs in the run, in any case
     skip_provider_errors: bool = False  # leave out the runs that the model's API ended
     skip_leaks: bool = False  # leave out the runs whose code read the truth
@@ -58,6 +60,9 @@ class Filters:
             conditions.append(_has_tags(self.tags))
         if self.pitfall:
             conditions.append(self._has_verdict())
+        if self.decisive:
+            decided = f"SELECT run_id FROM ({decisive_steps_sql()}) WHERE cause = $filter_decisive"
+            conditions.append(Condition(f"r.run_id IN ({decided})", {"filter_decisive": self.decisive}))
         if words := words_in(self.text):
             conditions.append(_has_words(words))
         if self.skip_provider_errors:

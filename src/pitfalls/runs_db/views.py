@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from pitfalls.runs_db.connection import Connection, literal
+from pitfalls.runs_db.labels.decisive_steps import DECISIVE_COLUMNS, with_decisive
 from pitfalls.runs_db.runs.run_queries import RUN_COLUMNS
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.decisive import DECISIVE
 from pitfalls.taxonomy.errors import PitfallsError
 
 if TYPE_CHECKING:
@@ -19,24 +21,25 @@ VIEWS = {
         SELECT {RUN_COLUMNS}, started, tokens_in, tokens_out, question, briefing, conclusion, ending_note, answer,
                nullif(truth, 'null') AS truth,
                nullif(time_window, 'null') AS time_window,
-               settings, tags, zone, needs_review, unread
-        FROM store.runs""",
+               settings, tags, zone, needs_review, unread, {DECISIVE_COLUMNS}
+        FROM store.runs {with_decisive("store.")}""",
     "steps": """
         SELECT run_id, number AS step, agent, user_text, analysis, instruction, tool, code, errors, output, failed,
                exit_code, summary
         FROM store.steps""",
     "labels": """
         SELECT label_id, run_id, pitfall, verdict, origin, author, reason, confidence, definition, certain,
-               presence_only, unverified, split, queue, withdrawn, remarks, time
+               presence_only, unverified, split, queue, withdrawn, remarks, time, against, cause
         FROM store.labels""",
     "occurrences": """
         SELECT label_id, run_id, pitfall,
                unnest(from_json(occurrences, '[{"step": "BIGINT", "part": "VARCHAR", "quote": "VARCHAR"}]'),
                       recursive := true)
         FROM store.labels""",
-    "verdicts": """
+    "verdicts": f"""
         SELECT run_id, pitfall, label_id, verdict, origin, author, in_rate, disputed, first_step, machine_verdict
-        FROM store.verdicts""",
+        FROM store.verdicts
+        WHERE pitfall <> '{DECISIVE}'""",
 }
 _NOT_EXPORTED = ("settings", "run_words")  # tables that hold nothing of a study
 _PARQUET_OPTIONS = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 16384"

@@ -1,7 +1,9 @@
 """The tables of `pitfalls stats` and `pitfalls scores`, from the counts that runs_db.sums.counts makes."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from pitfalls.stats.intervals import Interval, design_effect, wilson
@@ -29,6 +31,7 @@ RATE_COLUMNS = [
     "provider_errors",
     "synthetic",
 ]
+DECISIVE_COLUMNS = ["decisive", "decisive_share", "decisive_read"]
 SCORE_COLUMNS = [
     "runs",
     "scored",
@@ -65,6 +68,31 @@ def pitfall_rates(
     table["unlabelled"] = table["runs"] - table["assessed"] - table["not_assessable"]
     table["by_judge"] = table["assessed"] - table["by_rule"] - table["by_human"]
     return table[[*by, *RATE_COLUMNS]]
+
+
+def with_decisive_shares(rates: pd.DataFrame, decided: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """Adds DECISIVE_COLUMNS to a table of `pitfall_rates`, from the counts of decisive steps by group and pitfall.
+
+    A pitfall that nobody has assessed was not among the choices, so it has no share.
+    """
+    keys = [*by, "pitfall"]
+    by_group: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for (*group, pitfall), count in zip(_as_text(decided[keys]), decided["decisive"], strict=True):
+        by_group[tuple(group)][pitfall] = count
+    decisive, read = [], []
+    for *group, pitfall in _as_text(rates[keys]):
+        counts = by_group[tuple(group)]
+        decisive.append(counts[pitfall])
+        read.append(counts.total())
+
+    table = rates.assign(decisive=np.array(decisive, int), decisive_read=np.array(read, int))
+    could_be_named = table["assessed"] + table["decisive"] > 0
+    table["decisive_share"] = _share(table["decisive"], table["decisive_read"]).where(could_be_named)
+    return table[[*rates.columns, *DECISIVE_COLUMNS]]
+
+
+def _as_text(keys: pd.DataFrame) -> list[list[str]]:
+    return [[str(value) for value in row] for row in keys.itertuples(index=False)]
 
 
 def accuracy(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

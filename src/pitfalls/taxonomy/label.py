@@ -42,13 +42,15 @@ class Label:
     """Labels are only appended. An author's latest one for a run, pitfall and queue is their opinion."""
 
     run_id: str
-    pitfall: str  # its id
+    pitfall: str  # its id, or `decisive.DECISIVE`
     verdict: Verdict
     origin: Origin
     author: str  # a rule's version, a model with its prompt's version, or a reviewer's name
     reason: str = ""  # why the author gave this verdict
     confidence: float | None = None  # the author's own, from 0 to 1
     occurrences: tuple[Occurrence, ...] = ()  # the evidence
+    against: tuple[Occurrence, ...] = ()  # what the evidence departs from: the output, or the instruction
+    cause: str = ""  # of a decisive step alone: the id of the pitfall at work there, if any
     definition: str = ""  # the version of the pitfall's wording that this label answers
     certain: bool = False  # a rule's verdict that outranks the judge's
     presence_only: bool = False  # from a rule that could not have said "absent"

@@ -13,6 +13,7 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from pitfalls.taxonomy.catalogue import PITFALLS
+from pitfalls.taxonomy.decisive import DECISIVE
 from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.taxonomy.pitfall import Category, Need, Pitfall, find_pitfall
 
@@ -25,7 +26,8 @@ _BUILT_IN = {pitfall.id: pitfall for pitfall in PITFALLS}
 _LONGEST_MADE_ID = 48
 _ID_PATTERN = re.compile(r"[a-z][a-z0-9_]{1,59}")
 # A pitfall's id stands beside these in tables of measures and in a judge's reply.
-_RESERVED_IDS = ("accuracy", "steps", "duration", "tokens", "cost", "verdicts", "notes", "reading", "all", "any")
+_MEASURES = ("accuracy", "steps", "duration", "tokens", "cost")
+_RESERVED_IDS = (*_MEASURES, "verdicts", "notes", "reading", "all", "any", DECISIVE)
 
 
 def with_own(entries: Mapping[str, object]) -> tuple[Pitfall, ...]:

@@ -4,10 +4,12 @@ import re
 import pytest
 
 from pitfalls.app.importing.storing import add_runs
+from pitfalls.runs_db.labels.label_rows import add_labels
 from pitfalls.runs_db.proposals.stored_lessons import accepted_lessons
 from pitfalls.stats.split import Split
 from pitfalls.taxonomy.diagnosis import Answer, Fault, Truth
-from tests.builders import a_run, csv_rows, step
+from pitfalls.taxonomy.label import Occurrence
+from tests.builders import a_label, a_run, csv_rows, step
 from tests.model_server import ModelServer, answer_batch
 
 CASES = [f"shop/{n}" for n in range(20)]
@@ -161,3 +163,18 @@ def test_an_export_keeps_a_files_permissions_and_the_link_to_it(store, cli, tmp_
     cli("lessons", "export", "-o", link)
     assert RULE in agents.read_text()
     assert (link.is_symlink(), agents.stat().st_mode & 0o777) == (True, 0o600)
+
+
+def test_lessons_start_from_the_pitfall_that_most_often_decided(store, cli):
+    cases = MINED[:6]
+    add_runs(store, [a_case_run(case, right=right) for case in cases for right in (True, False)])
+    causes = dict(zip(cases[3:], ["timestamp_error", "symptom_as_cause", "timestamp_error"], strict=True))
+    place = (Occurrence(step=1),)
+    add_labels(store, [a_label(f"{c}-False", "decisive_step", occurrences=place, cause=causes[c]) for c in causes])
+
+    def contrasted(limit):
+        _, requests = mine(cli, options=["--limit", limit])
+        return {re.search(r"rows of (shop/\d+)", request["messages"][1]["content"])[1] for request in requests}
+
+    assert [causes[case] for case in contrasted(1)] == ["timestamp_error"]
+    assert contrasted(3) <= set(causes)

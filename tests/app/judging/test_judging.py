@@ -17,7 +17,7 @@ from pitfalls.taxonomy.label import Occurrence, Queue
 from pitfalls.taxonomy.run import StepError
 from tests.app.judged import SYMPTOM, add, full_run, judge_labels
 from tests.builders import a_label, a_run, csv_rows, step
-from tests.judge_replies import absent, asked, is_repair, present, reply, run_text
+from tests.judge_replies import absent, asked, is_repair, lost_at, present, reply, run_text
 from tests.model_server import ModelServer, Response
 
 
@@ -39,7 +39,9 @@ def classify(cli, server):
 def test_one_call_gives_twelve_labels_with_corrected_quotes_and_notes(store, server, classify):
     add(store)
     notes = [{"step": 2, "part": "analysis", "quote": q, "flaw": "It jumps."} for q in ("to blame", "never said")]
-    server.script = lambda request: reply(request, notes, **{SYMPTOM: present("web0 cpu 97.5", step=2)})
+    server.script = lambda request: reply(
+        request, notes, lost_at("97.5"), **{SYMPTOM: present("web0 cpu 97.5", step=2)}
+    )
     assert "judged 1 of 1 runs" in classify().stderr
     [request] = server.requests
     jsonschema.validate(json.loads(server.script(request)), request["response_format"]["json_schema"]["schema"])

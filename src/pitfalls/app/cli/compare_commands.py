@@ -89,8 +89,7 @@ def findings(
     priorities  what to try first, with remedies and their evidence
     """
     table = workbench.findings(view, level=level / 100, **only)
-    every_column_but_p = [name for name in table.columns if name != "p"]
-    out.write(table, percent=share_columns.FINDINGS, brief=_BRIEF.get(view, every_column_but_p))
+    out.write(table, percent=share_columns.FINDINGS, brief=_brief_findings(view, table))
     if view is View.PRIORITIES and out.for_reading:
         for _, row in table.iterrows():
             say(f"\n{row.pitfall}")
@@ -129,6 +128,15 @@ def _write_measures(out: Output, table: "pd.DataFrame") -> None:
             width = max(map(len, cells))
             table[column] = [cell.rjust(width) for cell in cells]
     out.write(table)
+
+
+def _brief_findings(view: View, table: "pd.DataFrame") -> list[str]:
+    """The columns for a terminal. Where decisive steps are known, they come right after the pitfall."""
+    plain = [name for name in table.columns if name != "p" and not name.startswith("decisive")]
+    first, *rest = _BRIEF.get(view, plain)
+    if "decisive" in table and table["decisive_read"].any():
+        return [first, "decisive", "decisive_share", *rest]
+    return [first, *rest]
 
 
 def _indented(paragraph: str) -> str:

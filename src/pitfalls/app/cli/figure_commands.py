@@ -35,6 +35,8 @@ def stats(
         "rate_at_least",
         "unlabelled",
     ]
+    if table["decisive_read"].any():
+        brief += ["decisive", "decisive_share"]
     if corrected:
         brief += ["corrected", "corrected_low", "corrected_high", "audited", "corrected_note"]
     else:

@@ -1,5 +1,6 @@
 """`pitfalls classify` and `judges`: running a judge, and choosing the one that counts."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -33,18 +34,23 @@ def classify(
     ] = False,
     new_examples: Annotated[bool, typer.Option("--new-examples", help="The same, with today's corrections.")] = False,
     context_tokens: ContextTokens = None,
+    again: Annotated[bool, typer.Option("--again", help="Also runs that it judged under an earlier prompt.")] = False,
 ) -> None:
     """Have a model judge the runs. Run again, it does only what is left."""
+    judged = partial(
+        workbench.classify,
+        judge or (),
+        limit=limit,
+        samples=samples,
+        examples=examples,
+        new_examples=new_examples,
+        context=context_tokens,
+        again=again,
+    )
+    if again and is_live(calls):
+        say(judged(dry_run=True, **only).estimate)
     with watched("Judging" if is_live(calls) else "Preparing", only, calls) as keywords:
-        outcome = workbench.classify(
-            judge or (),
-            limit=limit,
-            samples=samples,
-            examples=examples,
-            new_examples=new_examples,
-            context=context_tokens,
-            **keywords,
-        )
+        outcome = judged(**keywords)
     conclude(outcome)
 
 

@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import product
 from pathlib import Path
@@ -12,10 +13,12 @@ from pitfalls.app.demo.plot import Planted, Plot
 from pitfalls.app.demo.world import AGENTS, CHANGED_AGENT, SYSTEMS, incidents
 from pitfalls.app.importing.import_job import Progress, import_paths
 from pitfalls.app.importing.storing import add_runs
+from pitfalls.runs_db.labels.decisive_steps import failed_among
 from pitfalls.runs_db.labels.label_rows import add_labels
 from pitfalls.runs_db.runs.run_queries import contents, list_runs
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.catalogue import PITFALLS
+from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
 from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.taxonomy.label import Label, Occurrence, Origin, Verdict
 from pitfalls.taxonomy.pitfall import Pitfall
@@ -24,6 +27,7 @@ from pitfalls.taxonomy.run import Part
 JUDGE = "synthetic"  # the author of the invented judge's labels
 _MISS_CHANCE = 0.08  # that the judge overlooks a planted pitfall
 _FALSE_ALARM_CHANCE = 0.04  # that it sees one which was not planted
+_CAN_DECIDE = ("incomplete_exploration", "symptom_as_cause", "hallucination_in_interpretation", "timestamp_error")
 _FILLED_SETTING = "demo"
 _FOLDER = "synthetic"  # the source of every run begins with it
 _FIRST_LAUNCH = datetime(2031, 6, 1)
@@ -67,12 +71,32 @@ def _write_study(root: Path) -> dict[str, Plot]:
 def _judge_all(store: Store, plot_by_log: dict[str, Plot]) -> list[Label]:
     runs = list_runs(store)
     run_id_by_source = dict(zip(runs["source"], runs["run_id"], strict=True))
+    failed = failed_among(store, list(runs["run_id"]))
     labels = []
     for log, plot in plot_by_log.items():
         run_id = run_id_by_source[f"{_FOLDER}/{log}"]
         rng = random.Random(run_id)
-        labels += [_judge(run_id, plot, pitfall, rng) for pitfall in PITFALLS]
+        of_pitfalls = [_judge(run_id, plot, pitfall, rng) for pitfall in PITFALLS]
+        labels += of_pitfalls
+        if run_id in failed:
+            labels.append(_decisive_step(of_pitfalls, plot))
     return labels
+
+
+def _decisive_step(of_pitfalls: list[Label], plot: Plot) -> Label:
+    """The first of the pitfalls that bend the answer which the judge saw, or else the step that names the suspect."""
+    seen = {label.pitfall: label for label in of_pitfalls if label.occurrences and label.pitfall in plot.planted}
+    causes = [pitfall for pitfall in _CAN_DECIDE if pitfall in seen]
+    if causes:
+        return replace(seen[causes[0]], pitfall=DECISIVE, cause=causes[0], definition=DECISIVE_QUESTION.version)
+    return replace(
+        of_pitfalls[0],
+        pitfall=DECISIVE,
+        verdict=Verdict.PRESENT,
+        reason="The true cause was in view, and the run settled on another.",
+        occurrences=(_false_alarm(plot).occurrence,),
+        definition=DECISIVE_QUESTION.version,
+    )
 
 
 def _judge(run_id: str, plot: Plot, pitfall: Pitfall, rng: random.Random) -> Label:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from pitfalls.app.judging.store_pitfalls import catalogue
+from pitfalls.app.judging.store_pitfalls import questions
 from pitfalls.importers.files.csv_tables import read_table
 from pitfalls.importers.files.text import check_encoding, decode, encoding_of, encoding_remark
 from pitfalls.importers.files.workbooks import first_sheet
@@ -16,6 +16,7 @@ from pitfalls.runs_db.labels.audits import audited_runs
 from pitfalls.runs_db.labels.label_lookups import label_histories, run_sources
 from pitfalls.runs_db.labels.label_rows import add_labels, opinions
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.decisive import DECISIVE, decision_of
 from pitfalls.taxonomy.errors import PitfallsError, UnreadableFile
 from pitfalls.taxonomy.label import Label, Origin, Queue
 
@@ -111,7 +112,7 @@ def has_verdicts(sheet: bytes) -> bool:
 
 def _read(store: Store, name: str, data: bytes, reviewer: str, encoding: str | None) -> list[Label]:
     with store.reading():
-        known = Known(run_sources(store), catalogue(store), audited_runs(store))
+        known = Known(run_sources(store), questions(store), audited_runs(store))
     with _refusing(name):
         return read_labels(data, known, reviewer, encoding)
 
@@ -133,8 +134,8 @@ def _with_edits(labels: Sequence[Label], stored: Sequence[Label], reviewer: str)
     stored_by_opinion = _by_opinion(stored)
     owned = []
     for label in labels:
-        verdicts_given = {earlier.verdict for earlier in stored_by_opinion[_opinion(label)]}
-        if label.origin is not Origin.HUMAN and verdicts_given and label.verdict not in verdicts_given:
+        verdicts_given = {decision_of(earlier) for earlier in stored_by_opinion[_opinion(label)]}
+        if label.origin is not Origin.HUMAN and verdicts_given and decision_of(label) not in verdicts_given:
             label = Label(
                 run_id=label.run_id,
                 pitfall=label.pitfall,
@@ -142,6 +143,8 @@ def _with_edits(labels: Sequence[Label], stored: Sequence[Label], reviewer: str)
                 origin=Origin.HUMAN,
                 author=reviewer,
                 definition=label.definition,
+                occurrences=label.occurrences if label.pitfall == DECISIVE else (),
+                cause=label.cause,
             )
         owned.append(label)
     return owned
@@ -206,7 +209,7 @@ def _same(given: Label, stored: Label) -> bool:
     has_note = given.origin is Origin.HUMAN and bool(given.reason)
     if has_note and given.reason.split() != stored.reason.split():
         return False
-    return (given.verdict, given.withdrawn) == (stored.verdict, stored.withdrawn)
+    return (decision_of(given), given.withdrawn) == (decision_of(stored), stored.withdrawn)
 
 
 def _stamped(label: Label) -> Label:

@@ -3,8 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import msgspec
@@ -14,11 +13,13 @@ from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.classifiers.judge.examples import choose, example_text
 from pitfalls.classifiers.judge.judge import Assignment, Judge, Judgement
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
+from pitfalls.runs_db.labels.decisive_steps import failed_among
 from pitfalls.runs_db.labels.judge_examples import Example, corrections, keep_examples, kept_examples
 from pitfalls.runs_db.labels.judge_notes import replace_notes
 from pitfalls.runs_db.labels.judge_progress import (
     known_labels,
     list_judges,
+    record_left_out,
     record_requests,
     recorded_requests,
     runs_to_judge,
@@ -27,11 +28,13 @@ from pitfalls.runs_db.labels.label_rows import add_labels, now
 from pitfalls.runs_db.labels.verdicts import choose_judge, chosen_judge
 from pitfalls.runs_db.runs.run_queries import load_runs
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.decisive import DECISIVE
 from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.taxonomy.label import Label, Origin
 
 LATEST = "latest"  # in place of a judge's name: each run's latest judge counts
 _CHUNK = 200  # runs loaded at a time
+_PRICED = 100  # runs from which the cost of asking again is estimated
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,6 +47,7 @@ class JudgeOptions:
     new_examples: bool = False  # choose those corrections afresh
     context: int | None = None  # tokens that a model can read; by default what litellm's table says
     limit: int | None = None  # the most runs, taken in a seeded random order
+    again: bool = False  # also the runs that this judge read under an earlier prompt
     filters: Filters = ALL_RUNS
 
 
@@ -54,6 +58,13 @@ class _Task:
     judge: Judge
     filters: Filters
     limit: int | None = None
+    again: bool = False
+
+    @property
+    def authors(self) -> list[str]:
+        """Those whose labels need not be asked for."""
+        earlier = [] if self.again else self.judge.earlier_authors
+        return [self.judge.author, *earlier]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +75,7 @@ class _Written:
     samples: int
     context: int | None
     author: str
+    again: bool = False
 
 
 def classify(
@@ -80,6 +92,8 @@ def classify(
             tasks = [_task_of_options(store, options, keep=not calls.dry_run)]
         for task in tasks:
             _judge_runs(store, job, task)
+    if not calls.read_responses:
+        job.report.warnings += _offer_to_ask_again(store, tasks[0], calls)
     authors = [task.judge.author for task in tasks]
     chosen = chosen_judge(store) if job.report.done else None
     if chosen and chosen not in authors:
@@ -138,7 +152,7 @@ def _task_of_options(store: Store, options: JudgeOptions, *, keep: bool) -> _Tas
     judge = _judge(store, models, options.samples, options.context, examples)
     if examples and keep:
         keep_examples(store, judge.author, examples)
-    return _Task(judge, options.filters, options.limit)
+    return _Task(judge, options.filters, options.limit, options.again)
 
 
 def _tasks_of_responses(store: Store, job: ModelJob, options: JudgeOptions) -> list[_Task]:
@@ -151,7 +165,12 @@ def _tasks_of_responses(store: Store, job: ModelJob, options: JudgeOptions) -> l
         if not set(_models(options)) <= set(written.models):
             raise PitfallsError(f"These responses answer requests to {written.author}. Leave --judge out.")
         judge = _judge(store, written.models, written.samples, written.context, kept_examples(store, written.author))
-        tasks.append(_Task(judge, Filters(run_id=tuple(run_ids))))
+        if written.author in judge.earlier_authors:
+            raise PitfallsError(
+                f"These responses answer the prompt of an earlier release ({written.author}). Load them with that "
+                "release into the copy that was kept of this store, or write the requests again."
+            )
+        tasks.append(_Task(judge, Filters(run_id=tuple(run_ids)), again=written.again))
     if not tasks and not options.models:
         raise PitfallsError(
             f"{job.options.read_responses} answers no request that was written from this store. Check --db, or "
@@ -192,26 +211,59 @@ def _new_examples(store: Store) -> list[Example]:
 def _judge_runs(store: Store, job: ModelJob, task: _Task) -> None:
     judge = task.judge
     job.claim(judge.author)
-    chosen = runs_to_judge(store, judge.author, judge.catalogue, task.filters, limit=task.limit)
+    chosen = runs_to_judge(store, task.authors, judge.catalogue, task.filters, limit=task.limit)
     left = [run_id for run_id, has_work in chosen.items() if has_work]
     job.report.skipped += len(chosen) - len(left)
     requests_before = len(job.report.open_requests)
-    job.run(_assignments(store, judge, left), len(left), judge.judge, partial(_save, store, judge.author))
+    without_step: list[str] = []  # the failed runs for which no reply named a decisive step
+
+    def save(judgements: list[Judgement]) -> None:
+        _save(store, judge.author, judgements, job.report)
+        without_step.extend(judgement.run_id for judgement in judgements if judgement.lacks_decisive_step)
+
+    job.run(_assignments(store, task, left), len(left), judge.judge, save)
+    if without_step:
+        job.report.warnings.append(f"Failed runs for which the judge named no decisive step: {len(without_step):,}.")
     if job.options.write_requests and not job.options.dry_run:
-        written = msgspec.json.encode(_Written(tuple(judge.models), judge.samples, judge.context, judge.author))
+        written = _Written(tuple(judge.models), judge.samples, judge.context, judge.author, task.again)
         own_requests = dict(islice(job.report.open_requests.items(), requests_before, None))
-        record_requests(store, written.decode(), own_requests)
+        record_requests(store, msgspec.json.encode(written).decode(), own_requests)
 
 
-def _assignments(store: Store, judge: Judge, run_ids: Sequence[str]) -> Iterator[tuple[str, Assignment]]:
+def _offer_to_ask_again(store: Store, task: _Task, calls: CallOptions) -> list[str]:
+    """What to say of the chosen runs that this judge has read only under an earlier prompt."""
+    if task.again or not set(task.judge.earlier_authors) & set(list_judges(store)["author"]):
+        return []
+    judge = task.judge
+    anew = replace(task, again=True)
+    has_work = runs_to_judge(store, task.authors, judge.catalogue, task.filters, limit=task.limit)
+    has_work_anew = runs_to_judge(store, anew.authors, judge.catalogue, task.filters, limit=task.limit)
+    earlier = [run_id for run_id, is_left in has_work_anew.items() if is_left and not has_work.get(run_id)]
+    if not earlier:
+        return []
+    sample = earlier[:_PRICED]
+    with ModelJob(store, CallOptions(api_base=calls.api_base, dry_run=True)) as job:
+        job.run(_assignments(store, anew, sample), len(sample), judge.judge, lambda _: None)
+    scale = len(earlier) / len(sample)
+    job.report.cost *= scale
+    return [
+        f"Runs that it judged under an earlier prompt: {len(earlier):,}. Their labels count, and name no decisive "
+        f"step. Asking again (--again) would read about {job.report.tokens_in * scale:,.0f} tokens. "
+        f"Estimated cost: {job.report.cost_text()}."
+    ]
+
+
+def _assignments(store: Store, task: _Task, run_ids: Sequence[str]) -> Iterator[tuple[str, Assignment]]:
     """What is left to do for each run, with its id. The store is held only while a chunk is loaded."""
+    judge = task.judge
     for start in range(0, len(run_ids), _CHUNK):
         ids = run_ids[start : start + _CHUNK]
         known: defaultdict[tuple[str, Origin], list[Label]] = defaultdict(list)
         with store.reading():
             time = now()
             runs = load_runs(store, ids)
-            for label in known_labels(store, judge.author, judge.catalogue, ids):
+            failed = failed_among(store, ids)
+            for label in known_labels(store, task.authors, judge.catalogue, ids):
                 known[label.run_id, label.origin].append(label)
         for run in runs:
             own = {label.pitfall: label for label in known[run.id, Origin.JUDGE]}
@@ -220,13 +272,14 @@ def _assignments(store: Store, judge: Judge, run_ids: Sequence[str]) -> Iterator
                 pitfalls=[pitfall for pitfall in judge.catalogue if pitfall.id not in own],
                 rule_labels=known[run.id, Origin.RULE],
                 unverified=[label for label in own.values() if label.awaits_repair],
+                decisive=run.id in failed and DECISIVE not in own,
                 notes=not own,
                 time=time,
             )
             yield run.id, assignment
 
 
-def _save(store: Store, author: str, judgements: list[Judgement]) -> None:
+def _save(store: Store, author: str, judgements: list[Judgement], report: JobReport) -> None:
     labels = []
     notes = {}
     for judgement in judgements:
@@ -236,3 +289,4 @@ def _save(store: Store, author: str, judgements: list[Judgement]) -> None:
     with store.writing():
         add_labels(store, labels)
         replace_notes(store, author, notes)
+        record_left_out(store, author, set().union(*report.left_out.values()))

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pitfalls.runs_db.labels.wordings import stored_entries
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.catalogue import PITFALLS
+from pitfalls.taxonomy.decisive import DECISIVE_QUESTION
 from pitfalls.taxonomy.own_pitfalls import with_own
 from pitfalls.taxonomy.pitfall import Pitfall
 
@@ -12,6 +13,11 @@ from pitfalls.taxonomy.pitfall import Pitfall
 def catalogue(store: Store) -> tuple[Pitfall, ...]:
     """The twelve, then the user's own. They come from the store, so no label can answer a wording that it lacks."""
     return _catalogue(store, store.stamp())
+
+
+def questions(store: Store) -> tuple[Pitfall, ...]:
+    """All that a label can answer: the pitfalls, and then the decisive step."""
+    return (*catalogue(store), DECISIVE_QUESTION)
 
 
 def pitfall_names(store: Store) -> dict[str, str]:

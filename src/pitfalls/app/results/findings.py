@@ -5,8 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 from pitfalls.app.judging.store_pitfalls import catalogue
+from pitfalls.app.results.rate_tables import rates
 from pitfalls.app.results.readable import finding_meaning
-from pitfalls.app.results.table_notes import with_notes
+from pitfalls.app.results.table_notes import notes_of, with_notes
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.runs.run_queries import run_ids
 from pitfalls.runs_db.store import Store
@@ -14,11 +15,19 @@ from pitfalls.runs_db.sums.measures import measured_runs, step_figures
 from pitfalls.stats import association
 from pitfalls.stats.attribution import Attribution, attribute
 from pitfalls.stats.priorities import priorities
+from pitfalls.stats.rates import DECISIVE_COLUMNS
 from pitfalls.taxonomy.errors import PitfallsError
 
 
 def findings(store: Store, view: str, filters: Filters, level: float) -> pd.DataFrame:
     """One of the five views. `level` is the share of runs from which a pitfall counts as common."""
+    table = _view(store, view, filters, level)
+    if view == "together":
+        return table
+    return _decisive_first(table, rates(store, filters=filters))
+
+
+def _view(store: Store, view: str, filters: Filters, level: float) -> pd.DataFrame:
     match view:
         case "models":
             table = model_or_framework(store, filters, level).findings
@@ -36,6 +45,24 @@ def findings(store: Store, view: str, filters: Filters, level: float) -> pd.Data
             table = priorities(_by_outcome(store, filters))
             return with_notes(table, ["No failed run has a pitfall yet."] if table.empty else [])
     raise PitfallsError(f'There is no view "{view}". Choose from: models, outcomes, together, steps, priorities.')
+
+
+def _decisive_first(table: pd.DataFrame, all_rates: pd.DataFrame) -> pd.DataFrame:
+    """A table with a row a pitfall, led by those that most often decided a failure, and with their counts."""
+    by_pitfall = all_rates.set_index("pitfall")
+    led = table.assign(**{column: table["pitfall"].map(by_pitfall[column]) for column in DECISIVE_COLUMNS})
+    led = led.sort_values("decisive", ascending=False, kind="stable", ignore_index=True)
+    return with_notes(led, _decisive_note(all_rates) + notes_of(table))
+
+
+def _decisive_note(all_rates: pd.DataFrame) -> list[str]:
+    most = all_rates["decisive"].max()
+    if all_rates.empty or not most:
+        return []
+    leaders = all_rates.loc[all_rates["decisive"] == most, "pitfall"]
+    read = all_rates["decisive_read"].max()
+    each = " each" if len(leaders) > 1 else ""
+    return [f"Most often decisive: {' and '.join(leaders)}, in {most:,}{each} of {read:,} failed runs that were read."]
 
 
 def model_or_framework(store: Store, filters: Filters, level: float) -> Attribution:

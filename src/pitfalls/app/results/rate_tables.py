@@ -15,8 +15,8 @@ from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.grouping import groups
 from pitfalls.runs_db.labels.audits import audited_runs
 from pitfalls.runs_db.store import Store
-from pitfalls.runs_db.sums.counts import run_counts, verdict_counts
-from pitfalls.stats.rates import accuracy, pitfall_rates
+from pitfalls.runs_db.sums.counts import decisive_counts, run_counts, verdict_counts
+from pitfalls.stats.rates import accuracy, pitfall_rates, with_decisive_shares
 
 _NO_RUNS = "No runs match."
 
@@ -53,9 +53,10 @@ def overview(store: Store, filters: Filters) -> dict[str, RatesAndScores]:
     with store.reading():
         runs = run_counts(store, groupings, filters)
         verdicts = verdict_counts(store, groupings, filters)
+        decided = decisive_counts(store, groupings, filters)
         pitfalls = catalogue(store)
         audited = audited_runs(store)
-    every_rate = pitfall_rates(runs, verdicts, keys, pitfalls)
+    every_rate = with_decisive_shares(pitfall_rates(runs, verdicts, keys, pitfalls), decided, keys)
     every_score = accuracy(runs, keys)
 
     def rows_of(table: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -81,8 +82,10 @@ def _rates(store: Store, by: str, filters: Filters) -> pd.DataFrame:
     with store.reading():
         runs = run_counts(store, [by], filters)
         verdicts = verdict_counts(store, [by], filters)
+        decided = decisive_counts(store, [by], filters)
         pitfalls = catalogue(store)
-    return with_notes(pitfall_rates(runs, verdicts, groups(by), pitfalls), _partly_read_note(runs))
+    table = with_decisive_shares(pitfall_rates(runs, verdicts, groups(by), pitfalls), decided, groups(by))
+    return with_notes(table, _partly_read_note(runs))
 
 
 def _scores(store: Store, by: str, filters: Filters) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The columns of each table that hold a share from 0 to 1. Commands and pages show those as percentages."""
 
-RATES = ("rate", "ci_low", "ci_high", "rate_at_least", "corrected", "corrected_low", "corrected_high")
+RATES = ("rate", "ci_low", "ci_high", "rate_at_least", "corrected", "corrected_low", "corrected_high", "decisive_share")
 SCORES = (
     "strict",
     "partial",
@@ -29,6 +29,7 @@ FINDINGS = (
     "ci_low",
     "ci_high",
     "rate_per_step",
+    "decisive_share",
 )
 PROCESS = (
     "exact_match",

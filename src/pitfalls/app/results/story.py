@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.app.review.cards import hidden_pitfalls
+from pitfalls.runs_db.labels.decisive_steps import failed_among
 from pitfalls.runs_db.labels.label_rows import Standing, standings
 from pitfalls.runs_db.runs.run_queries import find_run
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.decisive import DECISIVE
 from pitfalls.taxonomy.label import Label, Occurrence, Origin, Verdict
 from pitfalls.taxonomy.pitfall import Pitfall
 from pitfalls.taxonomy.run import Run
@@ -36,6 +38,7 @@ class Story:
     run: Run
     standings: list[tuple[Pitfall, Standing]]  # one for each pitfall, in the catalogue's order
     hidden: frozenset[str] = frozenset()  # pitfalls whose labels are kept from this reader, who may yet audit them
+    decisive: Label | None = None  # the one that counts, if the run failed and it names a step
 
     @property
     def pins(self) -> list[Pin]:
@@ -55,9 +58,14 @@ def story_of(store: Store, name: str, reviewer: str = "") -> Story:
         hidden = frozenset(hidden_pitfalls(store, run.id, reviewer))
         labelled = standings(store, run.id)
         pitfalls = catalogue(store)
+        has_failed = bool(failed_among(store, [run.id]))
     visible = {pitfall: standing for pitfall, standing in labelled.items() if pitfall not in hidden}
     each = [(pitfall, visible.get(pitfall.id, Standing())) for pitfall in pitfalls]
-    return Story(run, each, hidden)
+    decisive = labelled.get(DECISIVE, Standing()).effective
+    names_a_step = decisive is not None and decisive.verdict is Verdict.PRESENT
+    # It names a pitfall, which would tell an auditor what the judge found.
+    is_shown = names_a_step and has_failed and not hidden
+    return Story(run, each, hidden, decisive if is_shown else None)
 
 
 def facts(run: Run) -> list[tuple[str, str]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pitfalls.app.results.story import Pin, Story, answer_lines, credit, facts, truth_lines
 from pitfalls.app.results.table_formats import printable
+from pitfalls.taxonomy.decisive import NO_PITFALL, decisive_step
 from pitfalls.taxonomy.label import Verdict
 from pitfalls.taxonomy.run import Run, Step
 
@@ -15,7 +16,7 @@ def story_text(story: Story) -> str:
     """The whole run, safe to print in a terminal."""
     run = story.run
     pins = story.pins
-    lines = list(_opening(run))
+    lines = [*_opening(run), *_decisive(story)]
     for step in run.steps:
         lines += _step(step, pins)
     lines += _block("\nLast message", run.conclusion)
@@ -30,6 +31,15 @@ def _opening(run: Run) -> Iterator[str]:
     yield from _block("\nQuestion", run.question)
     yield from _block("Answer", "\n".join(answer_lines(run)))
     yield from _block("Truth", "\n".join(truth_lines(run)))
+
+
+def _decisive(story: Story) -> Iterator[str]:
+    label = story.decisive
+    if not label:
+        return
+    heading = f"Lost after step {decisive_step(label, story.run)}, by {label.cause or NO_PITFALL} ({credit(label)})"
+    quotes = [f"“{place.quote}”" for place in label.occurrences if place.quote]
+    yield from _block(heading, "\n".join([label.reason or "No reason was given.", *quotes]))
 
 
 def _step(step: Step, pins: Sequence[Pin]) -> Iterator[str]:

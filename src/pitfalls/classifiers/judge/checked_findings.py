@@ -1,6 +1,7 @@
 """Reading a judge's reply into findings with checked quotes, and joining several into one. `Judge` calls it."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,14 +10,17 @@ from pitfalls.classifiers.judge.prompt import MOST_NOTES
 from pitfalls.classifiers.judge.quotes import Quotes, claimed
 from pitfalls.classifiers.judge.windows import View
 from pitfalls.llm.replies import Unusable, json_object, objects_in, text_of
+from pitfalls.taxonomy.decisive import DECISIVE
 from pitfalls.taxonomy.label import Occurrence, Verdict
 from pitfalls.taxonomy.note import Note
+from pitfalls.taxonomy.run import Part
 
 # One window that shows the thing being done refutes these. For the rest, one window that shows them is proof.
 _OMISSIONS = ("incomplete_exploration", "limited_telemetry_coverage", "no_cross_validation")
 _UNSUPPORTED_CLAIMS = ("hallucination_in_interpretation", "misattributed_evidence")
 _VERDICTS = {verdict.value: verdict for verdict in Verdict}
 _LONGEST_REASON = 2000
+_NOTHING_MATTERED = "By the judge's own test, none of the differences that it found mattered."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +31,8 @@ class Finding:
     reason: str = ""
     confidence: float | None = None  # from 0 to 1
     occurrences: tuple[Occurrence, ...] = ()  # as the run has them; as the model gave them when unverified
+    against: tuple[Occurrence, ...] = ()  # the checked places that they depart from
+    cause: str = ""  # of a decisive step: the pitfall at work
     unverified: bool = False  # "present", and none of its quotes is in the run
     split: bool = False  # the votes disagreed
 
@@ -37,13 +43,19 @@ class Reading:
     notes: list[Note]
 
 
-def read_reply(text: str, *, asked: Sequence[str], quotes: Quotes, view: View) -> Reading:
-    """The findings on the pitfalls that were asked about. Raises `Unusable` when there is none."""
+def read_reply(text: str, *, asked: Sequence[str], causes: Collection[str], quotes: Quotes, view: View) -> Reading:
+    """The findings on what was asked about. Raises `Unusable` when there is none.
+
+    `causes` are the pitfalls that a decisive step may name.
+    """
     reply = json_object(text, ["verdicts", *asked])
     entries = _entries_by_pitfall(reply)
     findings = {}
     for pitfall in asked:
-        finding = _finding(entries.get(pitfall), quotes)
+        if pitfall == DECISIVE:
+            finding = _decisive_step(reply.get(DECISIVE), causes, quotes)
+        else:
+            finding = _finding(entries.get(pitfall), quotes)
         if finding is None:
             continue
         if pitfall in _UNSUPPORTED_CLAIMS:
@@ -74,6 +86,25 @@ def by_vote(votes: Sequence[Finding]) -> Finding:
     winners = max(sides.values(), key=lambda side: (len(side), _total_confidence(side)))
     confidence = round(_total_confidence(winners) / len(votes), 3)
     return replace(_joined(winners), confidence=confidence, split=len(sides) > 1)
+
+
+def earliest_step(findings: Sequence[Finding]) -> Finding:
+    """One decisive step from those in each window of a long run."""
+    return _in_order_of_steps(findings)[0]
+
+
+def middle_step(votes: Sequence[Finding]) -> Finding:
+    """One decisive step from several voters': the median, and of two the earlier."""
+    ordered = _in_order_of_steps(votes)
+    chosen = ordered[(len(ordered) - 1) // 2]
+    named = {(vote.occurrences[0].step, vote.cause) for vote in votes}
+    return replace(chosen, split=len(named) > 1)
+
+
+def _in_order_of_steps(findings: Sequence[Finding]) -> list[Finding]:
+    """Those with a checked quote, if there are any. The conclusion comes after every step."""
+    sound = [finding for finding in findings if not finding.unverified] or findings
+    return sorted(sound, key=lambda finding: finding.occurrences[0].step or math.inf)
 
 
 def _total_confidence(votes: Sequence[Finding]) -> float:
@@ -125,11 +156,45 @@ def _finding(entry: object, quotes: Quotes) -> Finding | None:
     finding = Finding(verdict=verdict, reason=reason, confidence=_confidence(entry.get("confidence")))
     if verdict is not Verdict.PRESENT:
         return finding
-    evidence = map(claimed, objects_in(entry.get("evidence")))
-    claims = [claim for claim in evidence if claim.quote]
-    located = filter(None, map(quotes.locate, claims))
-    found = tuple(dict.fromkeys(located))
-    return replace(finding, occurrences=found or tuple(claims), unverified=not found)
+    evidence = [claim for claim in objects_in(entry.get("evidence")) if claimed(claim).quote]
+    that_mattered = [claim for claim in evidence if claim.get("mattered") not in (False, "false")]
+    if evidence and not that_mattered:
+        return Finding(verdict=Verdict.ABSENT, reason=f"{_NOTHING_MATTERED} {reason}".strip(), confidence=0.5)
+    return _with_checked_evidence(finding, that_mattered, quotes)
+
+
+def _with_checked_evidence(finding: Finding, evidence: Sequence[Mapping[str, Any]], quotes: Quotes) -> Finding:
+    """A claim counts when the run holds its quote and, if it gives a second one, that too."""
+    found = []
+    against: list[Occurrence] = []
+    for claim in evidence:
+        place = quotes.locate(claimed(claim))
+        seconds = [second for second in map(claimed, objects_in(claim.get("against"))) if second.quote]
+        second_places = [quotes.locate(second) for second in seconds]
+        if place and all(second_places):
+            found.append(place)
+            against += filter(None, second_places)
+    if not found:
+        return replace(finding, occurrences=tuple(map(claimed, evidence)), unverified=True)
+    return replace(finding, occurrences=tuple(dict.fromkeys(found)), against=tuple(dict.fromkeys(against)))
+
+
+def _decisive_step(entry: object, causes: Collection[str], quotes: Quotes) -> Finding | None:
+    """The step is the one in which the quote stands, whichever the model names."""
+    if not isinstance(entry, dict) or not claimed(entry).quote:
+        return None
+    place = quotes.locate(claimed(entry))
+    if place and place.part is Part.QUESTION:  # the agent did not write it
+        place = None
+    cause = text_of(entry.get("pitfall"))
+    return Finding(
+        verdict=Verdict.PRESENT,
+        reason=text_of(entry.get("reason"))[:_LONGEST_REASON],
+        confidence=_confidence(entry.get("confidence")),
+        occurrences=(place or claimed(entry),),
+        cause=cause if cause in causes else "",
+        unverified=place is None,
+    )
 
 
 def _confidence(value: object) -> float | None:

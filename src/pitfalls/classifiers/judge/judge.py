@@ -7,12 +7,21 @@ from functools import cached_property, partial
 from itertools import product
 
 from pitfalls.classifiers.judge import prompt
-from pitfalls.classifiers.judge.checked_findings import Finding, Reading, across_windows, by_vote, read_reply
+from pitfalls.classifiers.judge.checked_findings import (
+    Finding,
+    Reading,
+    across_windows,
+    by_vote,
+    earliest_step,
+    middle_step,
+    read_reply,
+)
 from pitfalls.classifiers.judge.quotes import Quotes
 from pitfalls.classifiers.judge.windows import View, describe, views_of
 from pitfalls.llm.asking import Asker, Pending, Request, together
 from pitfalls.llm.chat import ContextOverflow, FatalModelError, Message, ModelError, Stopped, estimate_tokens
 from pitfalls.llm.model_facts import facts_of
+from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
 from pitfalls.taxonomy.ids import stable_id
 from pitfalls.taxonomy.label import Label, Origin, Verdict
 from pitfalls.taxonomy.note import Note
@@ -34,6 +43,7 @@ class Assignment:
     pitfalls: Sequence[Pitfall]  # those that this judge has not labelled yet
     rule_labels: Sequence[Label] = ()  # the certain ones
     unverified: Sequence[Label] = ()  # this judge's earlier labels that await their repair call
+    decisive: bool = False  # whether to ask where the run was lost
     notes: bool = True  # whether to ask for flaws that no pitfall describes
     time: datetime | None = None  # when the run was read; labels carry it, so that a change since then outdates them
 
@@ -45,6 +55,7 @@ class Judgement:
     run_id: str
     labels: list[Label]
     notes: list[Note] | None  # None when none were asked for
+    lacks_decisive_step: bool = False  # it was asked for, and no reply named one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,9 +71,17 @@ class Judge:
     @cached_property
     def author(self) -> str:
         """Such as `gpt-4o@p4x7kq`, or `a+b@p4x7kq-x3-e2m5a` with three samples and examples."""
+        return self._name(prompt.VERSION)
+
+    @property
+    def earlier_authors(self) -> list[str]:
+        """The names that this same judge had under the released prompts."""
+        return [self._name(version) for version in prompt.EARLIER_VERSIONS]
+
+    def _name(self, version: str) -> str:
         samples = f"-x{self.samples}" if self.samples > 1 else ""
         examples = f"-{stable_id(*self.examples, prefix='e')[:5]}" if self.examples else ""
-        return f"{'+'.join(sorted(self.models))}@{prompt.VERSION}{samples}{examples}"
+        return f"{'+'.join(sorted(self.models))}@{version}{samples}{examples}"
 
     @cached_property
     def system(self) -> Message:
@@ -110,15 +129,17 @@ class _Sitting:
                 findings[pitfall.id] = Finding(verdict=Verdict.NOT_ASSESSABLE, reason=lack)
             else:
                 asked.append(pitfall)
+        asks_decisive = self.assignment.decisive and bool(asked)  # it is worth no call of its own
         if asked:
-            findings |= self._vote(asked)
-        labels = {pitfall.id: self._label(pitfall, findings[pitfall.id]) for pitfall in pitfalls}
+            findings |= self._vote([*asked, DECISIVE_QUESTION] if asks_decisive else asked)
+        answered = [question for question in (*pitfalls, DECISIVE_QUESTION) if question.id in findings]
+        labels = {question.id: self._label(question, findings[question.id]) for question in answered}
         newly_unverified = [label for label in labels.values() if label.unverified]
         labels |= self._repaired([*self.assignment.unverified, *newly_unverified])
         if not labels:
             raise self.held_up[0]
         notes = list(self.notes.values()) if self.assignment.notes and asked else None
-        return Judgement(run.id, list(labels.values()), notes)
+        return Judgement(run.id, list(labels.values()), notes, asks_decisive and DECISIVE not in labels)
 
     def _vote(self, asked: list[Pitfall]) -> dict[str, Finding]:
         """Each voter reads every view. Its findings are joined across the views, and then the voters' are."""
@@ -127,7 +148,9 @@ class _Sitting:
         view_count = len(self.views)
         ballots = [replies[start : start + view_count] for start in range(0, len(replies), view_count)]
         findings = {}
-        for pitfall in asked:
+        if decisive := _decisive_by_vote(ballots):
+            findings[DECISIVE] = decisive
+        for pitfall in _without_decisive(asked):
             votes = []
             for ballot in ballots:
                 by_view = [reply[pitfall.id] for reply in ballot]
@@ -136,11 +159,11 @@ class _Sitting:
         return findings
 
     def _read_all(self, view: View, asked: list[Pitfall], model: str, sample: int) -> dict[str, Finding]:
-        """Asks again for what a reply leaves out. Each usable reply holds a verdict, so this ends."""
+        """Asks again for what a reply leaves out. Each usable reply holds an answer, so this ends."""
         findings: dict[str, Finding] = {}
         is_first_voter = model == self.judge.models[0] and sample == 0
         left = asked
-        while left:
+        while _without_decisive(left):
             text = prompt.user_text(view, left, notes=self.assignment.notes)
             reading = self._ask(view, left, text, model, sample)
             findings |= reading.findings
@@ -175,7 +198,7 @@ class _Sitting:
     def _ask_for_better_quotes(self, view: View, labels: list[Label]) -> dict[str, Finding] | None:
         """The repair call's findings: none if it was made and failed, and None if it is still to be made."""
         doubted = {label.pitfall for label in labels}
-        asked = [pitfall for pitfall in self.judge.catalogue if pitfall.id in doubted]
+        asked = [pitfall for pitfall in (*self.judge.catalogue, DECISIVE_QUESTION) if pitfall.id in doubted]
         text = prompt.user_text(view, asked, notes=False, unverified=labels)
         try:
             return self._ask(view, asked, text, self.judge.models[0], 0).findings
@@ -194,7 +217,12 @@ class _Sitting:
             return label
         if second.verdict is Verdict.PRESENT:
             return replace(
-                label, occurrences=second.occurrences, reason=second.reason or label.reason, unverified=False
+                label,
+                occurrences=second.occurrences,
+                against=second.against,
+                cause=second.cause,
+                reason=second.reason or label.reason,
+                unverified=False,
             )
         if len(self.judge.models) * self.judge.samples > 1:
             return label  # one call does not overturn a vote
@@ -214,13 +242,14 @@ class _Sitting:
             topic=self.assignment.run.id,
             model=model,
             messages=(self.judge.system, Message("user", text)),
-            schema=prompt.reply_schema(asked),
+            schema=prompt.reply_schema(asked, self.judge.catalogue),
             sample=sample,
             temperature=0.0 if self.judge.samples == 1 else None,
-            reply_tokens=600 + 130 * len(asked),
+            reply_tokens=600 + 160 * len(asked),
         )
         asked_ids = [pitfall.id for pitfall in asked]
-        read = partial(read_reply, asked=asked_ids, quotes=self.quotes, view=view)
+        causes = [pitfall.id for pitfall in self.judge.catalogue]
+        read = partial(read_reply, asked=asked_ids, causes=causes, quotes=self.quotes, view=view)
         return self.asker.ask(request, read)
 
     def _label(self, pitfall: Pitfall, finding: Finding) -> Label:
@@ -236,6 +265,8 @@ class _Sitting:
             reason=finding.reason,
             confidence=finding.confidence,
             occurrences=finding.occurrences,
+            against=finding.against,
+            cause=finding.cause,
             definition=pitfall.version,
             unverified=finding.unverified,
             awaits_repair=finding.unverified,
@@ -243,3 +274,17 @@ class _Sitting:
             remarks=remarks,
             time=self.assignment.time,
         )
+
+
+def _without_decisive(asked: Sequence[Pitfall]) -> list[Pitfall]:
+    return [pitfall for pitfall in asked if pitfall.id != DECISIVE]
+
+
+def _decisive_by_vote(ballots: Sequence[Sequence[dict[str, Finding]]]) -> Finding | None:
+    """A ballot is one voter's findings in each view. None if no voter named a decisive step."""
+    votes = []
+    for ballot in ballots:
+        named = [findings[DECISIVE] for findings in ballot if DECISIVE in findings]
+        if named:
+            votes.append(earliest_step(named))
+    return middle_step(votes) if votes else None

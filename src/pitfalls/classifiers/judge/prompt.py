@@ -1,21 +1,26 @@
 """What the judge is told, and the shape of its reply.
 
-A change to any text here changes `VERSION`, and with it the judge's name, so every run would be asked again.
+A change to any text here changes `VERSION`, and with it the judge's name. Once a version is released, list it in
+`EARLIER_VERSIONS` when it changes, so that nobody pays for the same runs again without asking to.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
+from pitfalls.classifiers.judge.claim_tests import CLAIM_TESTS, claim_test
 from pitfalls.classifiers.judge.quotes import QUOTE_SCHEMA
 from pitfalls.classifiers.judge.windows import View
 from pitfalls.llm.chat import Schema
 from pitfalls.llm.frames import FRAME_RULE, frame
 from pitfalls.llm.replies import strict_object
+from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
 from pitfalls.taxonomy.ids import stable_id
 from pitfalls.taxonomy.label import Label, Verdict
 from pitfalls.taxonomy.pitfall import Pitfall
 
 MOST_NOTES = 4
+NO_CAUSE = "none"
+EARLIER_VERSIONS = ("pi54c2",)
 
 _TASK = f"""\
 You audit one run of an LLM agent that was asked for the root cause of an incident in a cloud system. You decide \
@@ -57,6 +62,7 @@ One JSON object and nothing else, with its keys in this order:
 {{"reading": "...",
  "verdicts": {{"<pitfall id>": {{"evidence": [{{"step": 3, "part": "code", "quote": "..."}}], "reason": "...", \
 "verdict": "present", "confidence": 0.9}}}},
+ "decisive_step": {{"step": 4, "part": "code", "quote": "...", "reason": "...", "pitfall": "...", "confidence": 0.8}},
  "notes": [{{"step": 5, "part": "output", "quote": "...", "flaw": "..."}}]}}
 
 - `reading`: your working. A short line for each step in which a comparison fails, and one on what the outputs showed \
@@ -65,12 +71,19 @@ of the truth.
 - `evidence`: for `present`, one quote for every step in which the pitfall occurs, the clearest first. Where the \
 pitfall is something left out, quote the place where the run narrowed its search or settled on its answer. Otherwise \
 an empty list.
+- Where the rubric says "Claim by claim", each entry of `evidence` is a claim to test, and has three more keys: \
+`"against": {{"step": 2, "part": "output", "quote": "..."}}`, the second place, with an empty quote if the run holds \
+none; `"difference"`, a few words on how the two differ; and `"mattered"`, true or false by the conditions given \
+there. List the strongest candidates, those that fail too, and say `present` only if one of them mattered.
 - `quote`: one unbroken stretch of at most 200 characters, copied exactly from one part. A program looks it up in the \
 run, so do not reword, translate or join. `part` is one of user, analysis, instruction, code, error, output and \
-summary, or, with `step` null, one of question, conclusion and ending. Nothing else can be quoted.
+summary, or, with `step` 0, one of question, conclusion and ending. Nothing else can be quoted.
 - `reason`: one or two plain sentences that someone can check against the run.
 - `verdict`: `present`, `absent` or `not_assessable`.
 - `confidence`: the chance, from 0.5 to 1, that another careful reader gives the same verdict.
+- `decisive_step`: only when you are asked for it; the rubric's last entry defines it. Quote the place where the run \
+was lost. `reason` is one sentence on how it was lost there. `pitfall` is the id of the one at work in that place, \
+among those that you found present, or "{NO_CAUSE}".
 - `notes`: up to {MOST_NOTES} flaws of method or logic in this run that no pitfall of the rubric describes, the most \
 harmful first. Think of what an experienced engineer would object to in how the evidence was computed, compared and \
 carried into the answer. `flaw` names one mistake in one sentence, in words that would fit another run that made it \
@@ -92,27 +105,30 @@ You see steps {first} to {last} only. Other calls read the rest, whose outputs m
 what these steps show. Where a pitfall is a failure ever to do something, say `absent` only if these steps do it."""
 
 _ASK = "Give verdicts on these pitfalls: {ids}."
+_ASK_DECISIVE = "This run failed. Name its decisive step."
+_DECISIVE_ELSEWHERE = "If it is not among the steps that you see, leave its quote empty."
+_NO_VERDICTS = "Leave `verdicts` out."
 _NO_NOTES = "Leave `notes` empty."
 
 _REPAIR = """\
 An earlier reading found the pitfalls in the second frame present, but its quotes are not in the run. For each, copy \
 the evidence exactly from the record. If the record holds none, change the verdict."""
 
-# A label's author carries this. The rubric is no part of it, since each pitfall has a version of its own.
-VERSION = stable_id(_TASK, _EXAMPLES, _CUT, _PARTIAL, _ASK, _NO_NOTES, _REPAIR, prefix="p")[:6]
+# A label's author carries this. The pitfalls' wordings are no part of it, since each has a version of its own.
+_TEXTS = (_TASK, _EXAMPLES, _CUT, _PARTIAL, _ASK, _ASK_DECISIVE, _DECISIVE_ELSEWHERE, _NO_VERDICTS, _NO_NOTES, _REPAIR)
+VERSION = stable_id(*_TEXTS, *CLAIM_TESTS.values(), DECISIVE_QUESTION.version, prefix="p")[:6]
 
-_FINDING = strict_object(
-    evidence={"type": "array", "items": QUOTE_SCHEMA},
-    reason={"type": "string"},
-    verdict={"type": "string", "enum": [verdict.value for verdict in Verdict]},
-    confidence={"type": "number"},
+_TEXT = {"type": "string"}
+_NUMBER = {"type": "number"}
+_CLAIM = strict_object(
+    **QUOTE_SCHEMA["properties"], against=QUOTE_SCHEMA, difference=_TEXT, mattered={"type": "boolean"}
 )
-_NOTE = strict_object(**QUOTE_SCHEMA["properties"], flaw={"type": "string"})
+_NOTE = strict_object(**QUOTE_SCHEMA["properties"], flaw=_TEXT)
 
 
 def system_text(catalogue: Sequence[Pitfall], examples: Sequence[str] = ()) -> str:
     """The same for every run, so that providers can cache it."""
-    paragraphs = [_TASK, *map(_definition, catalogue)]
+    paragraphs = [_TASK, *map(_definition, catalogue), _definition(DECISIVE_QUESTION)]
     if examples:
         paragraphs += [_EXAMPLES, frame([("correction", text) for text in examples])]
     return "\n\n".join(paragraphs)
@@ -127,22 +143,48 @@ def user_text(view: View, asked: Sequence[Pitfall], *, notes: bool, unverified: 
         paragraphs.append(_PARTIAL.format(first=view.steps[0], last=view.steps[-1]))
     if unverified:
         paragraphs += [frame([_claim(label) for label in unverified]), _REPAIR]
-    paragraphs.append(_ASK.format(ids=", ".join(pitfall.id for pitfall in asked)))
+    ids = [pitfall.id for pitfall in asked if pitfall.id != DECISIVE]
+    paragraphs.append(_ASK.format(ids=", ".join(ids)) if ids else _NO_VERDICTS)
+    if DECISIVE_QUESTION in asked:
+        paragraphs.append(f"{_ASK_DECISIVE} {_DECISIVE_ELSEWHERE}" if view.partial else _ASK_DECISIVE)
     if not notes:
         paragraphs.append(_NO_NOTES)
     return "\n\n".join(paragraphs)
 
 
-def reply_schema(asked: Sequence[Pitfall]) -> Schema:
-    finding: dict[str, Any] = {"$ref": "#/$defs/finding"}
-    verdicts = strict_object(**{pitfall.id: finding for pitfall in asked})
-    schema = strict_object(reading={"type": "string"}, verdicts=verdicts, notes={"type": "array", "items": _NOTE})
-    return {**schema, "$defs": {"finding": _FINDING}}
+def reply_schema(asked: Sequence[Pitfall], catalogue: Sequence[Pitfall]) -> Schema:
+    """Any pitfall of the catalogue may be at work in the decisive step, also one that is not asked about now."""
+    verdicts = {}
+    for pitfall in asked:
+        if pitfall.id != DECISIVE:
+            shape = "tested_finding" if claim_test(pitfall) else "finding"
+            verdicts[pitfall.id] = {"$ref": f"#/$defs/{shape}"}
+    keys: dict[str, Any] = {"reading": _TEXT}
+    if verdicts:
+        keys["verdicts"] = strict_object(**verdicts)
+    if DECISIVE_QUESTION in asked:
+        causes = {"type": "string", "enum": [*(pitfall.id for pitfall in catalogue), NO_CAUSE]}
+        keys[DECISIVE] = strict_object(**QUOTE_SCHEMA["properties"], reason=_TEXT, pitfall=causes, confidence=_NUMBER)
+    keys["notes"] = {"type": "array", "items": _NOTE}
+    shapes = {"finding": _finding_schema(QUOTE_SCHEMA), "tested_finding": _finding_schema(_CLAIM)}
+    return {**strict_object(**keys), "$defs": shapes}
+
+
+def _finding_schema(evidence: Schema) -> Schema:
+    return strict_object(
+        evidence={"type": "array", "items": evidence},
+        reason=_TEXT,
+        verdict={"type": "string", "enum": [verdict.value for verdict in Verdict]},
+        confidence=_NUMBER,
+    )
 
 
 def _definition(pitfall: Pitfall) -> str:
-    guidance = (f"{heading}: {text}" for heading, text in pitfall.guidance.items())
-    return "\n".join([f"## {pitfall.id}", pitfall.question, *guidance])
+    lines = [f"## {pitfall.id}", pitfall.question]
+    lines += [f"{heading}: {text}" for heading, text in pitfall.guidance.items()]
+    if test := claim_test(pitfall):
+        lines.append(f"Claim by claim: {test}")
+    return "\n".join(lines)
 
 
 def _claim(label: Label) -> tuple[str, str]:

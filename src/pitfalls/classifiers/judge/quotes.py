@@ -12,14 +12,16 @@ from pitfalls.llm.replies import strict_object, text_of
 from pitfalls.taxonomy.label import Occurrence
 from pitfalls.taxonomy.run import Part, Run
 
+# The step is never null: Anthropic takes 16 unions in a schema, and this one is repeated for each pitfall.
 QUOTE_SCHEMA = strict_object(
-    step={"type": ["integer", "null"]},
+    step={"type": "integer"},
     part={"type": "string", "enum": [part.value for part in Part]},
     quote={"type": "string"},
 )
 _SHORTEST = 4  # characters; anything shorter is found everywhere, and proves nothing
 _LONGEST = 1000
 _PARTS = {part.value: part for part in Part}
+_OUTSIDE_STEPS = (Part.QUESTION, Part.CONCLUSION, Part.ENDING)
 _ELLIPSIS = re.compile(r"\[?(?:\.\.\.|…)\]?")
 _PLAIN_MARKS = (("“", '"'), ("”", '"'), ("‘", "'"), ("’", "'"))
 
@@ -27,9 +29,11 @@ _PLAIN_MARKS = (("“", '"'), ("”", '"'), ("‘", "'"), ("’", "'"))
 def claimed(value: Mapping[str, Any]) -> Occurrence:
     """What a model gave for QUOTE_SCHEMA, not yet checked."""
     step = re.search(r"\d{1,9}", str(value.get("step")))
+    part = _PARTS.get(text_of(value.get("part")).lower())
+    is_in_a_step = part not in _OUTSIDE_STEPS
     return Occurrence(
-        step=int(step[0]) if step else None,
-        part=_PARTS.get(text_of(value.get("part")).lower()),
+        step=int(step[0]) if step and is_in_a_step else None,
+        part=part,
         quote=text_of(value.get("quote"))[:_LONGEST],
     )
 

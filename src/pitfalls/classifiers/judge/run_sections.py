@@ -43,6 +43,7 @@ def closing(run: Run, rule_labels: Sequence[Label] = ()) -> list[Section]:
         [
             ("conclusion", run.conclusion),
             ("ending", _lines([run.ending.value, run.ending_note])),
+            ("in the record, and not shown here", run.unread),
             ("answer, as parsed", _lines(answer) or "None could be read."),
             ("truth, which the agents never saw", _truth(run)),
             ("found by rules", _lines(findings)),

@@ -63,10 +63,11 @@ than three weak ones, and an empty list is fine.
 "text": "..."}}]}}
 
 - `reading`: your working, in a few lines.
-- `failed`: where the failed run goes wrong. `right`: where the right run does better, or null if it does not.
+- `failed`: where the failed run goes wrong. `right`: where the right run does better, with an empty quote if it does \
+not.
 - `quote`: one unbroken stretch of at most 200 characters, copied exactly from one part of that run. A program looks \
 it up, and drops the lesson if it is not there. `part` is one of user, analysis, instruction, code, error, output and \
-summary, or, with `step` null, question or conclusion.
+summary, or, with `step` 0, question or conclusion.
 - `why`: one or two sentences on how the runs part here, which someone can check against them.
 - `change`: `add`, `revise` or `remove`. For the last two, `target` is the id of an accepted lesson, or one sentence \
 copied exactly from the failed run's briefing.
@@ -78,7 +79,7 @@ copied exactly from the failed run's briefing.
 _TEXT = {"type": "string"}
 _LESSON = strict_object(
     failed=QUOTE_SCHEMA,
-    right={"anyOf": [QUOTE_SCHEMA, {"type": "null"}]},
+    right=QUOTE_SCHEMA,
     why=_TEXT,
     change={"type": "string", "enum": [change.value for change in Change]},
     target=_TEXT,

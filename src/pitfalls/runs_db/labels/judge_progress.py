@@ -7,37 +7,41 @@ from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.labels.label_rows import label_from_row
 from pitfalls.runs_db.labels.verdicts import JUDGE_SETTING, opinions_sql
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
 from pitfalls.taxonomy.label import Label
 from pitfalls.taxonomy.pitfall import Pitfall
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_LEFT_OUT_SETTING = "judges_left_out"
 # Conditions on a label, with the parameters of `_judge_parameters`.
-_BY_THIS_JUDGE = "origin = 'judge' AND author = $author"
+_BY_THIS_JUDGE = "origin = 'judge' AND list_contains($authors, author)"
 # It is newer than the evidence in its run, and answers today's wording of the pitfall.
 _UP_TO_DATE = "label.time >= r.changed_at AND list_contains($wordings, label.pitfall || ' ' || label.definition)"
 
 
 def runs_to_judge(
-    store: Store, author: str, catalogue: Sequence[Pitfall], filters: Filters, *, limit: int | None
+    store: Store, authors: Sequence[str], catalogue: Sequence[Pitfall], filters: Filters, *, limit: int | None
 ) -> dict[str, bool]:
-    """The ids of the chosen runs that have steps, and whether the judge has work left in each.
+    """The ids of the chosen runs that have steps, and whether the judge with these names has work left in each.
 
     Their order is random and fixed, so the first few are a fair sample, and a larger `limit` only adds runs.
     A label that awaits a repair is work left.
     """
     where, parameters = filters.where()
-    parameters |= _judge_parameters(author, catalogue)
+    parameters |= _judge_parameters(authors, catalogue)
     query = f"""
         WITH answered AS (
-            SELECT run_id, count(DISTINCT pitfall) AS pitfalls
+            SELECT run_id,
+                   count(DISTINCT pitfall) FILTER (pitfall <> '{DECISIVE}' AND NOT awaits_repair) AS pitfalls,
+                   bool_or(pitfall = '{DECISIVE}' AND awaits_repair) AS step_awaits_repair
             FROM ({opinions_sql(_BY_THIS_JUDGE)}) label
             JOIN runs r USING (run_id)
-            WHERE {_UP_TO_DATE} AND NOT awaits_repair
+            WHERE {_UP_TO_DATE}
             GROUP BY run_id
         )
-        SELECT r.run_id, coalesce(pitfalls, 0) < len($wordings) AS has_work_left
+        SELECT r.run_id, coalesce(pitfalls < {len(catalogue):d} OR step_awaits_repair, true) AS has_work_left
         FROM runs r
         LEFT JOIN answered USING (run_id)
         WHERE r.steps > 0 AND {where}
@@ -47,21 +51,25 @@ def runs_to_judge(
         return dict(db.rows(query, parameters | {"limit": limit}))
 
 
-def known_labels(store: Store, author: str, catalogue: Sequence[Pitfall], run_ids: Sequence[str]) -> list[Label]:
+def known_labels(
+    store: Store, authors: Sequence[str], catalogue: Sequence[Pitfall], run_ids: Sequence[str]
+) -> list[Label]:
     """What the judge need not be asked of these runs: the certain rule labels, and its own that are up to date."""
     standing = opinions_sql(f"run_id IN (SELECT unnest($ids)) AND (origin = 'rule' OR {_BY_THIS_JUDGE})")
     query = f"""
         SELECT label.*
         FROM ({standing}) label
         JOIN runs r USING (run_id)
-        WHERE CASE WHEN origin = 'rule' THEN certain AND verdict <> 'not_assessable' ELSE {_UP_TO_DATE} END"""
+        WHERE CASE WHEN origin = 'rule' THEN certain AND verdict <> 'not_assessable' ELSE {_UP_TO_DATE} END
+        ORDER BY label_id"""
     with store.reading() as db:
-        rows = db.records(query, _judge_parameters(author, catalogue) | {"ids": list(run_ids)})
+        rows = db.records(query, _judge_parameters(authors, catalogue) | {"ids": list(run_ids)})
     return [label_from_row(row) for row in rows]
 
 
 def list_judges(store: Store) -> "pd.DataFrame":
-    """One row a judge: author, chosen, runs, labels, counting (those that are effective), unverified, split, last."""
+    """One row a judge: author, chosen, runs, labels, counting (those that are effective), unverified, split, last,
+    and left_out (what its calls had to do without)."""
     query = f"""
         SELECT label.author,
                coalesce(label.author = $chosen, false) AS chosen,
@@ -76,7 +84,19 @@ def list_judges(store: Store) -> "pd.DataFrame":
         GROUP BY label.author
         ORDER BY max(label.label_id) DESC"""
     with store.reading() as db:
-        return db.frame(query, {"chosen": db.setting(JUDGE_SETTING)})
+        table = db.frame(query, {"chosen": db.setting(JUDGE_SETTING)})
+        left_out = db.setting(_LEFT_OUT_SETTING, {})
+    return table.assign(left_out=[", ".join(left_out.get(author, [])) for author in table["author"]])
+
+
+def record_left_out(store: Store, author: str, parameters: Collection[str]) -> None:
+    """Remember that some of this judge's calls were made without these, such as its schema or its temperature."""
+    if not parameters:
+        return
+    with store.writing() as db:
+        left_out = db.setting(_LEFT_OUT_SETTING, {})
+        left_out[author] = sorted({*left_out.get(author, []), *parameters})
+        db.set_setting(_LEFT_OUT_SETTING, left_out)
 
 
 def record_requests(store: Store, judge: str, run_ids: Mapping[str, str]) -> None:
@@ -104,6 +124,6 @@ def recorded_requests(store: Store, request_ids: Collection[str]) -> dict[str, l
         return dict(db.rows(query, [list(request_ids)]))
 
 
-def _judge_parameters(author: str, catalogue: Sequence[Pitfall]) -> dict[str, Any]:
-    wordings = [f"{pitfall.id} {pitfall.version}" for pitfall in catalogue]
-    return {"author": author, "wordings": wordings}
+def _judge_parameters(authors: Sequence[str], catalogue: Sequence[Pitfall]) -> dict[str, Any]:
+    wordings = [f"{pitfall.id} {pitfall.version}" for pitfall in (*catalogue, DECISIVE_QUESTION)]
+    return {"authors": list(authors), "wordings": wordings}

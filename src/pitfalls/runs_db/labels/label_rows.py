@@ -1,7 +1,7 @@
 """Appending and reading labels. Rules, judges, reviewers and label files all store theirs with `add_labels`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -60,8 +60,9 @@ def standings(store: Store, run_id: str) -> dict[str, Standing]:
     labels = {row["label_id"]: label_from_row(row) for row in label_rows}
     by_pitfall = {}
     for row in verdict_rows:
+        effective = labels.get(row["label_id"])
         by_pitfall[row["pitfall"]] = Standing(
-            effective=labels.get(row["label_id"]),
+            effective=replace(effective, cause=row["cause"]) if effective else None,
             machine=labels.get(row["machine_label_id"]),
             in_rate=row["in_rate"],
             disputed=row["disputed"],
@@ -97,7 +98,8 @@ def list_labels(store: Store, filters: Filters = ALL_RUNS, *, everything: bool =
                verdicts.label_id IS NOT NULL AS effective,
                coalesce(verdicts.in_rate, false) AS in_rate,
                coalesce(verdicts.disputed, false) AS disputed,
-               l.definition, l.remarks, l.time, l.occurrences, r.model, r.domain, r.config, r.synthetic
+               l.definition, l.remarks, l.time, l.occurrences, r.model, r.domain, r.config, r.synthetic,
+               l.against, l.cause
         FROM labels l
         JOIN runs r USING (run_id)
         {join} verdicts USING (label_id)
@@ -110,6 +112,7 @@ def list_labels(store: Store, filters: Filters = ALL_RUNS, *, everything: bool =
 def label_from_row(row: Mapping[str, Any]) -> Label:
     values = {name: row[name] for name in _LABEL_FIELDS}
     values["occurrences"] = msgspec.json.decode(row["occurrences"])
+    values["against"] = msgspec.json.decode(row["against"])
     return msgspec.convert(values, Label)
 
 
@@ -119,6 +122,7 @@ def _label_row(label: Label, label_id: int, stored_at: datetime) -> dict[str, An
     return row | {
         "label_id": label_id,
         "occurrences": as_json(label.occurrences),
+        "against": as_json(label.against),
         "first_step": min(steps, default=None),
         "step_count": len(steps),
         "time": label.time or stored_at,

@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from pitfalls.runs_db.connection import Connection
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.decisive import DECISIVE
 
 JUDGE_SETTING = "judge"
 
@@ -39,6 +40,7 @@ def refresh_verdicts(db: Connection, run_ids: Collection[str] | None = None) -> 
     judge = db.setting(JUDGE_SETTING)
     db.execute(f"DELETE FROM verdicts WHERE {where}", parameters)
     db.execute(f"INSERT INTO verdicts BY NAME {_verdicts_sql(where)}", parameters | {"judge": judge})
+    db.execute(_without_refuted_causes_sql(where), parameters)
 
 
 def chosen_judge(store: Store) -> str | None:
@@ -54,12 +56,21 @@ def choose_judge(store: Store, author: str | None) -> None:
         refresh_verdicts(db)
 
 
+def _without_refuted_causes_sql(where: str) -> str:
+    """A judge's decisive step keeps its place, and loses its pitfall, where that pitfall is absent from the run."""
+    return f"""
+        UPDATE verdicts
+        SET cause = ''
+        WHERE {where} AND pitfall = '{DECISIVE}' AND origin = 'judge'
+          AND (run_id, cause) IN (SELECT (run_id, pitfall) FROM verdicts WHERE {where} AND verdict = 'absent')"""
+
+
 def _verdicts_sql(where: str) -> str:
     """A query for the rows of `verdicts`, from the labels that meet `where`. It takes the chosen judge as $judge."""
     return f"""
         WITH opinions AS (
             SELECT label_id, run_id, pitfall, verdict, origin, author, first_step, step_count,
-                   certain, presence_only, queue
+                   certain, presence_only, queue, cause
             FROM ({opinions_sql(where)})
             WHERE origin <> 'judge' OR author = coalesce($judge, author)
         ),
@@ -108,7 +119,10 @@ def _verdicts_sql(where: str) -> str:
             FROM machine
             FULL JOIN tally USING (run_id, pitfall)
         )
-        SELECT chosen.*, verdict, origin, author, first_step, step_count,
-               CASE WHEN origin = 'human' THEN verdict <> 'not_assessable' ELSE machine_in_rate END AS in_rate
+        SELECT chosen.*, verdict, origin, author, first_step, step_count, cause,
+               CASE WHEN chosen.pitfall = '{DECISIVE}' THEN false
+                    WHEN origin = 'human' THEN verdict <> 'not_assessable'
+                    ELSE machine_in_rate
+               END AS in_rate
         FROM chosen
         LEFT JOIN opinions USING (label_id)"""

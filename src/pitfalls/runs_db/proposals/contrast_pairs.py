@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from pitfalls.runs_db.filters import Filters
+from pitfalls.runs_db.labels.decisive_steps import decisive_steps_sql
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.diagnosis import Truth
 
@@ -34,8 +35,9 @@ class CaseFacts(NamedTuple):
 def pairs_to_contrast(store: Store, cases: Sequence[str], filters: Filters, limit: int) -> list[ContrastPair]:
     """At most one pair a case. The order is fixed, so a larger limit only adds pairs.
 
-    Pairs within one case come first, and the kinds of fault take turns. The filters choose the failed runs; the
-    right one may be any model's.
+    Runs that a known pitfall decided come first, each pitfall as often as it decides. After that, pairs within one
+    case come first, and the kinds of fault take turns. The filters choose the failed runs; the right one may be any
+    model's.
     """
     where, parameters = filters.where()
     query = f"""
@@ -44,18 +46,29 @@ def pairs_to_contrast(store: Store, cases: Sequence[str], filters: Filters, limi
             FROM runs
             WHERE {_CAN_TEACH} AND outcome = 'right'
         ),
+        lost AS (
+            SELECT run_id, case_key, domain, fault, model, cause,
+                   count(cause) OVER (PARTITION BY cause) AS lost_alike,
+                   case_key IN (SELECT case_key FROM good) AS same_case
+            FROM runs r
+            LEFT JOIN ({decisive_steps_sql()}) USING (run_id)
+            WHERE {_CAN_TEACH} AND {where} AND outcome IN ('wrong', 'partial')
+        ),
         -- Ordering by a hash of the id picks at random, and the same each time.
         failed AS (
-            SELECT run_id, case_key, domain, fault, model, case_key IN (SELECT case_key FROM good) AS same_case
-            FROM runs r
-            WHERE {_CAN_TEACH} AND {where} AND outcome IN ('wrong', 'partial')
-            QUALIFY row_number() OVER (PARTITION BY case_key ORDER BY md5(run_id)) = 1
-        ),
-        chosen AS (
-            SELECT *, row_number() OVER (PARTITION BY same_case, domain, fault ORDER BY md5(run_id)) AS turn
-            FROM failed
+            SELECT *
+            FROM lost
             WHERE same_case OR (fault <> '' AND fault IN (SELECT fault FROM good))
-            ORDER BY same_case DESC, turn, md5(run_id)
+            QUALIFY row_number() OVER (PARTITION BY case_key ORDER BY lost_alike DESC, md5(run_id)) = 1
+        ),
+        -- A pitfall that decides twice as many runs has its turn twice as often. Runs with none have NULL.
+        chosen AS (
+            SELECT *,
+                   row_number() OVER (PARTITION BY cause ORDER BY same_case DESC, md5(run_id))
+                       / nullif(lost_alike, 0) AS turn_of_cause,
+                   row_number() OVER (PARTITION BY same_case, domain, fault ORDER BY md5(run_id)) AS turn
+            FROM failed
+            ORDER BY turn_of_cause NULLS LAST, same_case DESC, turn, md5(run_id)
             LIMIT $limit
         )
         -- For each, the right run that is most like it.
@@ -66,8 +79,8 @@ def pairs_to_contrast(store: Store, cases: Sequence[str], filters: Filters, limi
                                      md5(chosen.run_id || good.run_id)))
         FROM chosen
         JOIN good ON good.case_key = chosen.case_key OR (NOT same_case AND good.fault = chosen.fault)
-        GROUP BY chosen.run_id, same_case, turn
-        ORDER BY same_case DESC, turn, md5(chosen.run_id)"""
+        GROUP BY chosen.run_id, turn_of_cause, same_case, turn
+        ORDER BY turn_of_cause NULLS LAST, same_case DESC, turn, md5(chosen.run_id)"""
     with store.reading() as db:
         rows = db.rows(query, parameters | {"cases": list(cases), "limit": limit})
     return [ContrastPair(failed, right) for failed, right in rows]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
+from pitfalls.runs_db.labels.decisive_steps import DECISIVE_COLUMNS, with_decisive
 from pitfalls.runs_db.runs.run_rows import run_from_rows
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.errors import PitfallsError
@@ -63,11 +64,11 @@ def contents(store: Store) -> Contents:
 def list_runs(
     store: Store, filters: Filters = ALL_RUNS, *, limit: int | None = None, offset: int = 0
 ) -> "pd.DataFrame":
-    """One row a run, with the columns of RUN_COLUMNS."""
+    """One row a run, with RUN_COLUMNS and DECISIVE_COLUMNS."""
     where, parameters = filters.where()
     query = f"""
-        SELECT {RUN_COLUMNS}
-        FROM runs r
+        SELECT {RUN_COLUMNS}, {DECISIVE_COLUMNS}
+        FROM runs r {with_decisive()}
         WHERE {where}
         ORDER BY {RUN_ORDER}"""
     if limit is not None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.grouping import group_keys, grouped_runs, groups
+from pitfalls.runs_db.labels.decisive_steps import decisive_steps_sql
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.scoring.answer_scores import RECORDED_ROUNDING
 
@@ -77,6 +78,21 @@ def verdict_counts(store: Store, groupings: Sequence[str], filters: Filters) -> 
         join="JOIN verdicts USING (run_id)",
         per_case=_counts(_VERDICT_KINDS),
         per_group=_totals(_VERDICT_KINDS) + _cluster_sums("present", "assessed"),
+        extra_keys="pitfall,",
+    )
+    return _summarise(store, summary, groupings, filters)
+
+
+def decisive_counts(store: Store, groupings: Sequence[str], filters: Filters) -> "pd.DataFrame":
+    """One row for each group and pitfall that was at work in a decisive step, and in how many: `decisive`.
+
+    The pitfall is empty for the failed runs that were read and in which none was.
+    """
+    kinds = {"decisive": "true"}
+    summary = _Summary(
+        join=f"JOIN (SELECT run_id, coalesce(cause, '') AS pitfall FROM ({decisive_steps_sql()})) USING (run_id)",
+        per_case=_counts(kinds),
+        per_group=_totals(kinds),
         extra_keys="pitfall,",
     )
     return _summarise(store, summary, groupings, filters)

@@ -32,6 +32,8 @@ class LabelRow(SQLModel, table=True):
     from_file: bool  # it was loaded from a file
     remarks: str  # how it was made
     time: datetime  # UTC
+    against: str  # JSON, like `occurrences`: what they depart from
+    cause: str  # of a decisive step: the pitfall at work, or empty
 
 
 class VerdictRow(SQLModel, table=True):
@@ -55,3 +57,4 @@ class VerdictRow(SQLModel, table=True):
     machine_origin: str | None
     machine_author: str | None
     machine_in_rate: bool
+    cause: str | None  # of the label that counts

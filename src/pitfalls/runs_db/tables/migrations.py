@@ -74,6 +74,12 @@ def add_what_runs_came_with(db: Connection) -> None:
     db.set_setting("ruled_by", "")  # so that the next import applies the rules again
 
 
+def add_decisive_steps_and_second_quotes(db: Connection) -> None:
+    schema.add_column(db, "labels", "against", fill="'[]'")
+    schema.add_column(db, "labels", "cause", fill="''")
+    schema.add_column(db, "verdicts", "cause", fill="CASE WHEN label_id IS NOT NULL THEN '' END")
+
+
 # For each format, the steps that lead to it from the one before, in order.
 STEPS: dict[int, list[MigrationStep]] = {
     2: [  # not released yet
@@ -84,6 +90,7 @@ STEPS: dict[int, list[MigrationStep]] = {
         add_zone_of_runs,
         add_case_keys_and_near_misses,
         add_what_runs_came_with,
+        add_decisive_steps_and_second_quotes,
     ],
 }
 
