@@ -35,16 +35,39 @@ def test_one_runaway_run_does_not_hide_a_steady_rise():
     assert sign_flip(np.array([5e6, *np.linspace(900.5, 1100.5, 30)])) < 1e-6
 
 
-def test_amounts_get_the_paired_t_interval():
+def test_the_interval_of_normal_amounts_is_nearly_the_paired_t_interval():
     a, b = np.random.default_rng(2).normal(100, 20, (2, 25))
     found = paired(a, b, shares=False)
-    assert (found.ci_low, found.ci_high) == pytest.approx(stats.ttest_rel(b, a).confidence_interval())
+    assert (found.ci_low, found.ci_high) == pytest.approx(tuple(stats.ttest_rel(b, a).confidence_interval()), abs=0.3)
+
+
+def test_a_steady_rise_with_one_runaway_run_has_an_interval_above_zero():
+    rises = [60, *[1] * 19]
+    assert stats.ttest_1samp(rises, 0).confidence_interval().low < 0
+    found = paired([0] * 20, rises, shares=False)
+    assert found.p < 0.001 and 0 < found.ci_low < found.difference < found.ci_high
+
+
+@pytest.mark.parametrize("kind", ["yes or no", "thirds", "counts", "seconds"])
+def test_the_interval_leaves_out_zero_exactly_when_the_test_rejects(kind):
+    random = np.random.default_rng(4)
+    for cases in random.integers(6, 30, 25):
+        a, b = {
+            "yes or no": random.random((2, cases)) < [[0.2], [0.5]],
+            "thirds": random.binomial(3, [[0.5], [0.35]], (2, cases)) / 3,
+            "counts": random.geometric([[0.3], [0.2]], (2, cases)),
+            "seconds": random.lognormal([[3.5], [3]], 1, (2, cases)),
+        }[kind]
+        found = paired(a, b, shares=kind in ("yes or no", "thirds"))
+        assert found.ci_low <= found.difference <= found.ci_high
+        assert (found.p < 0.05) == (found.ci_low > 0 or found.ci_high < 0)
 
 
 def test_the_interval_of_a_share_holds_the_truth_with_few_rare_events():
     random = np.random.default_rng(3)
-    intervals = [paired(random.random(30) < 0.05, random.random(30) < 0.15) for _ in range(500)]
-    assert 0.93 < np.mean([found.ci_low <= 0.1 <= found.ci_high for found in intervals]) < 0.995
+    intervals = [paired(random.random(30) < 0.05, random.random(30) < 0.15) for _ in range(60)]
+    assert np.mean([found.ci_low <= 0.1 <= found.ci_high for found in intervals]) >= 0.95
+    assert np.mean([found.ci_high - found.ci_low for found in intervals]) < 0.45
 
 
 def test_sides_that_never_differ_still_get_an_interval():

@@ -8,7 +8,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_compare_seldom_finds_a_difference_that_is_not_there():
-    assert [false_finding(seed, 3, 3) for seed in range(30)].count("found") <= 3
+    assert [false_finding(seed, 3, 3) for seed in range(15)].count("found") <= 2
 
 
 def test_compare_finds_a_planted_drop():

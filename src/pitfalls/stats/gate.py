@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from pitfalls.stats.paired import ALPHA, Paired, paired, share_moments
+from pitfalls.stats.paired import ALPHA, Paired, paired_with_bounds, share_moments
 from pitfalls.stats.pairing import Pairing
 from pitfalls.stats.split import Split
 from pitfalls.taxonomy.plurals import counted
@@ -22,7 +22,6 @@ MARGIN = 0.05  # the loss of accuracy that has to be ruled out
 COST_MARGIN = 0.2  # the share by which the cost of a run may grow
 
 _WORTHWHILE = 0.05  # a change is rejected as useless once a gain of this size is ruled out
-_ONE_SIDED = 0.90  # either end of a 90% interval is a one-sided 95% bound
 _Z_SETTLE = 1.645 + 0.842  # a one-sided test at 5% that succeeds four times in five
 _COSTS = ("cost", "tokens", "steps", "duration")  # the first that the runs record stands for cost
 _ROUNDING = 1e-9  # a cost that grew by exactly the margin is within it
@@ -154,7 +153,7 @@ def _on_whole_side(make_check: Callable[[pd.DataFrame], Check], side: Pairing) -
 
 
 def _gain(cases: pd.DataFrame) -> Check:
-    figures = paired(cases.a, cases.b, confidence=_ONE_SIDED)
+    figures = paired_with_bounds(cases.a, cases.b)
     check = partial(Check, "gain", "accuracy", figures)
     opening = f"On the mining side, {_how_accuracy_moved(figures)}"
     one_sided_p = figures.p / 2
@@ -168,7 +167,7 @@ def _gain(cases: pd.DataFrame) -> Check:
 
 
 def _no_harm(cases: pd.DataFrame, margin: float) -> Check:
-    figures = paired(cases.a, cases.b, confidence=_ONE_SIDED)
+    figures = paired_with_bounds(cases.a, cases.b)
     check = partial(Check, "no_harm", "accuracy", figures)
     opening = f"On the held-out side, {_how_accuracy_moved(figures)}"
     loss = f"a loss of {margin * 100:g} points"
@@ -186,13 +185,13 @@ def _cost(side: Pairing, margin: float) -> Check:
     scored = len(side.cases("accuracy"))
     for measure in _COSTS:
         cases = side.cases(measure)
-        figures = paired(cases.a, cases.b, shares=False, confidence=_ONE_SIDED)
+        figures = paired_with_bounds(cases.a, cases.b, shares=False)
         often_recorded = figures.pairs >= scored / 2
         above_zero = figures.a > 0 and figures.b > 0  # a model with no price costs 0
         if often_recorded and above_zero:
             return _cost_within_margin(measure, cases, figures, margin)
     reason = "Cost was not checked: too few held-out pairs record cost, tokens, steps or time."
-    return Check("cost", "cost", paired([], []), Result.NOT_RECORDED, reason)
+    return Check("cost", "cost", paired_with_bounds([], []), Result.NOT_RECORDED, reason)
 
 
 def _cost_within_margin(measure: str, cases: pd.DataFrame, figures: Paired, margin: float) -> Check:

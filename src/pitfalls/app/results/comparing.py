@@ -13,6 +13,7 @@ from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.sums.measures import judges
 from pitfalls.stats import comparison
 from pitfalls.stats import gate as gating
+from pitfalls.stats.paired import ALPHA
 from pitfalls.taxonomy.errors import PitfallsError
 
 _FEW_CASES = 30
@@ -92,6 +93,7 @@ def comparison_table(found: Comparison, *, cases: bool) -> pd.DataFrame:
     notes = [
         f"Against {found.a} (a), {found.b} (b) fixed {found.fixed:,} cases and broke {found.broken:,}.",
         f"Beyond chance, better: {better}. Worse: {worse}.",
+        *_perhaps_chance(found.table),
         *found.caveats,
     ]
     return with_notes(found.changed if cases else found.table, notes)
@@ -120,6 +122,15 @@ def gate_table(found: gating.Gate, caveats: list[str]) -> pd.DataFrame:
         decision += f" It takes about {found.more_cases:,} more cases in all."
     reasons = [check.reason for check in found.checks]
     return with_notes(found.table(), [*caveats, *reasons, decision])
+
+
+def _perhaps_chance(table: pd.DataFrame) -> list[str]:
+    """Why a row whose interval leaves out zero can lack the word "better" or "worse"."""
+    measures = table.measure[(table.p < ALPHA) & (table.change == "")]
+    if measures.empty:
+        return []
+    tests = table.p.notna().sum()
+    return [f"The interval leaves out zero, but among {tests} measures that may be chance: {', '.join(measures)}."]
 
 
 def _runs_with_a_partner(sides: Sides) -> pd.DataFrame:
