@@ -2,20 +2,28 @@
 
 import os
 from collections.abc import Callable
-from types import SimpleNamespace
+from dataclasses import dataclass
 from typing import Any, ParamSpec, TypeVar, cast
 from urllib.parse import quote, unquote
 
 import streamlit as st
 
-from pitfalls.app.html_templates import macro
 from pitfalls.app.page_workbench import PageWorkbench
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 _COOKIE = "pitfalls_reviewer"
+_SECONDS_IN_A_YEAR = 365 * 24 * 60 * 60
 
-server = SimpleNamespace(shared=False)  # shared: the visitors are not the machine's own user
+
+@dataclass(slots=True)
+class Server:
+    """How the dashboard was started."""
+
+    shared: bool = False  # the visitors are not the machine's own user
+
+
+server = Server()
 
 
 def workbench() -> PageWorkbench:
@@ -40,21 +48,32 @@ def reviewer() -> str:
     return str(st.session_state["reviewer"])
 
 
+def name_reviewer(name: str) -> None:
+    st.session_state["reviewer"] = " ".join(name.split())
+
+
 def reviewer_field(key: str) -> str:
-    """A field for that name. It is kept in a cookie, since a shared link must not carry it."""
-
-    def rename() -> None:
-        st.session_state["reviewer"] = " ".join(st.session_state[key].split())
-
+    """A field for that name."""
     st.session_state[key] = reviewer()
-    st.text_input("Your name", key=key, on_change=rename, placeholder="Saved with your labels")
+    st.text_input(
+        "Your name",
+        key=key,
+        on_change=lambda: name_reviewer(st.session_state[key]),
+        placeholder="Saved with your labels",
+    )
     return reviewer()
 
 
-def remember_reviewer() -> None:
-    cookie = f"{_COOKIE}={quote(reviewer(), safe='')}; path=/; max-age=31536000; samesite=lax"
-    if reviewer():
-        st.html(macro("dashboard/frame.html", "set_cookie")(cookie), unsafe_allow_javascript=True)
+def reviewer_cookie() -> str:
+    """What the browser is to keep the name in, since a shared link must not carry it. Empty without a name."""
+    if not reviewer():
+        return ""
+    return f"{_COOKIE}={quote(reviewer(), safe='')}; path=/; max-age={_SECONDS_IN_A_YEAR}; samesite=lax"
+
+
+def on_a_phone() -> bool:
+    """Whether the window is too narrow for a chart with its names beside it. `frame.js` reports this."""
+    return bool(st.session_state.get("frame", {}).get("narrow"))
 
 
 @st.cache_resource(show_spinner=False)
@@ -64,4 +83,5 @@ def _open(path: str) -> PageWorkbench:
 
 @st.cache_data(max_entries=64, show_spinner=False)
 def _remembered(key: str, _compute: Callable[[], Any]) -> Any:
+    """Streamlit leaves an argument that begins with an underscore out of the cache's key."""
     return _compute()

@@ -1,65 +1,83 @@
-"""The URL holds the filters and what is open, so that a link can be shared."""
+"""The current `View`, moves to another, and the widgets that stand for one of its fields. Every page uses these.
 
+A move is one entry in the browser's history. There are three ways to make one:
+- a link in HTML, whose address is `href(...)` or a view's `address`; `frame.js` follows it without a reload
+- `put(...)`, which changes values on this page, as the widgets here do
+- `go(...)`, which opens a page after a click that only the server can interpret
+"""
+
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
 import streamlit as st
 
-Value = str | Sequence[str]
+from pitfalls.app.dashboard.markdown_text import plain
+from pitfalls.app.dashboard.view_state import HOME, Value, View
+from pitfalls.app.html_templates import macro
 
-# These follow the visitor from page to page.
-SHARED_FILTERS = ("model", "domain", "config", "tag", "skip")
+_PAGE = "open_page"  # the key in the session
+
+
+def current() -> View:
+    """What the browser's address asks for."""
+    query = {name: st.query_params.get_all(name) for name in st.query_params}
+    return View.from_query(st.session_state.get(_PAGE, HOME), query)
+
+
+def arrive(page: str) -> None:
+    """The frame says here which page is being drawn."""
+    st.session_state[_PAGE] = page
 
 
 def get(name: str, default: str = "") -> str:
-    return st.query_params.get(name, default)
+    """One value of the current view, by its name in the URL."""
+    return current().query().get(name, [default])[-1]
+
+
+def href(page: str, **values: Value) -> str:
+    """The address of a page with the shared filters and these values, as in href("runs", pitfall="out_of_memory")."""
+    return current().on(page, **values).address
 
 
 def put(**values: Value) -> None:
-    """Change the URL. An empty value takes the name out."""
-    for name, value in values.items():
-        if value:
-            st.query_params[name] = value if isinstance(value, str) else list(value)
-        elif name in st.query_params:
-            del st.query_params[name]
+    """Change values on this page, all in one move. An empty value takes the name out."""
+    st.query_params.from_dict(current().changed(**values).query())
 
 
 def go(page: str, **values: Value) -> NoReturn:
-    """Open a page with the shared filters and these values, as in go("runs", pitfall="out_of_memory")."""
-    kept: dict[str, Value] = {name: st.query_params.get_all(name) for name in SHARED_FILTERS}
-    st.session_state["url_filters"] = {}
-    st.switch_page(st.session_state["pages"][page], query_params={k: v for k, v in (kept | values).items() if v})
-
-
-def carry_filters(page: str) -> None:
-    """Streamlit empties the URL when the menu opens another page; put the shared filters back."""
-    if st.session_state.get("url_page", page) != page and not st.query_params:
-        put(**st.session_state.get("url_filters", {}))
-    st.session_state["url_page"] = page
-    st.session_state["url_filters"] = {name: st.query_params.get_all(name) for name in SHARED_FILTERS}
+    """Open what `href` gives the address of."""
+    # The browser makes the move. st.switch_page would first put the new query on the old page, and Back would go there.
+    order = macro("dashboard/frame.html", "move")(href(page, **values), uuid.uuid4().hex)
+    st.html(order, unsafe_allow_javascript=True)
+    st.stop()
 
 
 def choose_many(label: str, name: str, options: Mapping[str, str], placeholder: str = "All") -> tuple[str, ...]:
     """A multiselect kept in the URL. `options` maps each value to what is shown for it."""
-    chosen = list(dict.fromkeys(st.query_params.get_all(name)))
-    shown = {**{value: value for value in chosen}, **options}
+    chosen = current().query().get(name, [])
+    shown = {value: value for value in chosen if value not in options} | dict(options)
     key, save = _bound(name, chosen)
     st.multiselect(label, list(shown), format_func=shown.__getitem__, key=key, on_change=save, placeholder=placeholder)
     return tuple(chosen)
 
 
-def choose(label: str, name: str, options: Mapping[str, str], *, disabled: bool = False) -> str:
-    """A select box kept in the URL. The first option is the default."""
-    chosen = get(name) if get(name) in options else next(iter(options))
-    key, save = _bound(name, chosen)
+def choose(
+    label: str, name: str, options: Mapping[str, str], *, disabled: bool = False, clears: Sequence[str] = ()
+) -> str:
+    """A select box kept in the URL. The first option is the default. A choice takes out the values in `clears`."""
+    chosen = _chosen(name, options)
+    key, save = _bound(name, chosen, clears)
     st.selectbox(label, list(options), format_func=options.__getitem__, key=key, on_change=save, disabled=disabled)
+    if get(name, chosen) != chosen:
+        st.warning(plain(f'The link asks for "{get(name)}", which is not among these.'))
     return chosen
 
 
-def tabs(name: str, options: Mapping[str, str]) -> str:
+def tabs(name: str, options: Mapping[str, str], *, clears: Sequence[str] = ()) -> str:
     """A row of tabs kept in the URL. Only the open one is drawn, so only it costs time."""
-    chosen = get(name) if get(name) in options else next(iter(options))
-    key, save = _bound(name, chosen)
+    chosen = _chosen(name, options)
+    key, save = _bound(name, chosen, clears)
     st.segmented_control(
         name,
         list(options),
@@ -73,12 +91,24 @@ def tabs(name: str, options: Mapping[str, str]) -> str:
 
 
 def text(label: str, name: str, placeholder: str = "") -> str:
+    """A text field kept in the URL."""
     key, save = _bound(name, get(name))
     st.text_input(label, key=key, on_change=save, placeholder=placeholder)
     return get(name)
 
 
-def _bound(name: str, value: Value) -> tuple[str, Callable[[], None]]:
+def _chosen(name: str, options: Mapping[str, str]) -> str:
+    asked = get(name)
+    return asked if asked in options else next(iter(options))
+
+
+def _bound(name: str, value: Value, clears: Sequence[str] = ()) -> tuple[str, Callable[[], None]]:
+    """Set a widget to the URL's value. Gives its key, and the callback that writes a change to the URL."""
     key = f"url:{name}"
     st.session_state[key] = value
-    return key, lambda: put(**{name: st.session_state[key]})
+
+    def save() -> None:
+        cleared = dict.fromkeys([*clears, "list_page"], "")  # another choice makes another list
+        put(**cleared, **{name: st.session_state[key]})
+
+    return key, save

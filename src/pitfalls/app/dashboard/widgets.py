@@ -11,22 +11,26 @@ import streamlit as st
 
 from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import ask, workbench
+from pitfalls.app.dashboard.markdown_text import plain
+from pitfalls.app.dashboard.short_names import short_names
 from pitfalls.app.results.table_formats import to_csv
 from pitfalls.app.results.table_notes import notes_of
-from pitfalls.app.selection import GROUPS, TAG, Only
+from pitfalls.app.selection import GROUPS, TAG, Names, Only, grouping
 from pitfalls.taxonomy.errors import PitfallsError
 
-_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
-_JOINER = "\u2060"
-_AUTOMATIC = re.compile(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.IGNORECASE)
+__all__ = [
+    "download_csv",
+    "errors_shown",
+    "group_choices",
+    "plain",
+    "require_runs",
+    "show_chart",
+    "show_notes",
+    "show_table",
+    "sidebar_filters",
+]
 
-
-def plain(text: object) -> str:
-    """`text` made safe for anything that Streamlit reads as Markdown: labels, captions, alerts, toasts.
-
-    Links, emoji, icons and arrows are made after escapes are read, so an invisible joiner breaks those up.
-    """
-    return _PUNCTUATION.sub(r"\\\g<0>", _AUTOMATIC.sub(_JOINER, " ".join(str(text).split())))
+_SKIPS = {"provider_errors": "Ended by the model's API", "leaks": "Read the truth"}
 
 
 @contextmanager
@@ -39,37 +43,26 @@ def errors_shown() -> Iterator[None]:
 
 
 def sidebar_filters() -> Only:
+    """Draw the filters that all pages share, and give the runs that they choose."""
     known = ask(workbench().contents)
+    tags = _tag_choices(known.tags)
     with st.sidebar:
-        model, domain, config = (
-            links.choose_many(name.capitalize(), name, {value: value for value in getattr(known, name)})
-            for name in ("model", "domain", "config")
-        )
-        tags = _chosen_tags(known.tags)
-        skips = {"provider_errors": "Ended by the model's API", "leaks": "Read the truth"}
-        skip = links.choose_many("Leave out runs", "skip", skips, placeholder="None")
-    return Only(
-        model=model,
-        domain=domain,
-        config=config,
-        tags=tags,
-        skip_provider_errors="provider_errors" in skip,
-        skip_leaks="leaks" in skip,
-    )
+        links.choose_many("Model", "model", short_names(known.model))
+        links.choose_many("Domain", "domain", short_names(known.domain))
+        links.choose_many("Config", "config", short_names(known.config))
+        if tags or links.current().tag:
+            links.choose_many("Tag", "tag", tags)
+        links.choose_many("Leave out runs", "skip", _SKIPS, placeholder="None")
+    return links.current().shared_filters()
 
 
-def _chosen_tags(known: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
-    """One list for all tags, each as KEY=VALUE. A store without tags shows none."""
-    options: dict[str, str] = {}
+def _tag_choices(known: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """One list for all tags, each as KEY=VALUE."""
+    choices = {}
     for key, values in known.items():
-        options |= {f"{key}={value}": f"{key}: {value}" for value in values}
-    if not options and not links.get("tag"):
-        return {}
-    chosen: dict[str, list[str]] = {}
-    for pair in links.choose_many("Tag", "tag", options):
-        key, _, value = pair.partition("=")
-        chosen.setdefault(key, []).append(value)
-    return chosen
+        for value in values:
+            choices[f"{key}={value}"] = f"{key}: {value}"
+    return choices
 
 
 def group_choices() -> dict[str, str]:
@@ -92,12 +85,19 @@ def require_runs() -> None:
         st.stop()
 
 
-def download_csv(table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label: str = "Download CSV") -> None:
-    """A function in place of the table is called on the click, away from the page's own run."""
+def download_csv(
+    table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label: str = "Download CSV", *, by: Names = ()
+) -> None:
+    """A function in place of the table is called on the click, away from the page's own run.
+
+    The file's name says what the table is grouped `by`, as in scores-by-model-domain.csv.
+    """
+    grouped_by = re.findall(r"\w+", grouping(by))
+    stem = "-".join([name, "by", *grouped_by]) if grouped_by else name
     st.download_button(
         label,
         lambda: to_csv(table() if callable(table) else table),
-        file_name=f"{name}.csv",
+        file_name=f"{stem}.csv",
         mime="text/csv",
         key=f"download:{name}",
         on_click="ignore",

@@ -7,6 +7,7 @@ from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import ask, reviewer, workbench
 from pitfalls.app.dashboard.run_html import ending_html, header_html, steps_html
 from pitfalls.app.dashboard.side_picker import pick_sides
+from pitfalls.app.dashboard.view_state import SHARED_FILTERS
 from pitfalls.app.dashboard.widgets import (
     download_csv,
     plain,
@@ -137,4 +138,4 @@ def _baseline(only: Only) -> None:
     clicked = show_table(shown, "baseline", percent=("agent", "guesser"), selectable=True, download=False)
     download_csv(table, "baseline")
     if clicked is not None:
-        links.go("runs", **{name: table[name].iloc[clicked] for name in by if name in links.SHARED_FILTERS})
+        links.go("runs", **{name: table[name].iloc[clicked] for name in by if name in SHARED_FILTERS})

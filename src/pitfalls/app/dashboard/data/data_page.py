@@ -26,8 +26,8 @@ def _export() -> None:
     st.caption("The files follow the filters on the left, and are the same as the commands of these names write.")
     by = ",".join(links.choose_many("Group rates and scores by", "by", group_choices(), "All runs together"))
     with st.container(horizontal=True):
-        download_csv(partial(workbench().rates, by, **only), "stats", "Pitfall rates (stats)")
-        download_csv(partial(workbench().scores, by, **only), "scores", "Accuracy (scores)")
+        download_csv(partial(workbench().rates, by, **only), "stats", "Pitfall rates (stats)", by=by)
+        download_csv(partial(workbench().scores, by, **only), "scores", "Accuracy (scores)", by=by)
         download_csv(partial(workbench().runs, **only), "runs", "Runs")
         download_csv(partial(workbench().labels, **only), "labels", "Effective labels")
         download_csv(partial(workbench().labels, everything=True, **only), "labels-all", "Every label")

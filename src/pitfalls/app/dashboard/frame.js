@@ -1,0 +1,67 @@
+// Runs on every page, for frame.py. It makes each move one entry in the history, and gives Back its scroll position.
+const STREAMLITS_LINKS = '[data-testid="stTopNavLink"], [data-testid="stSidebarNavLink"], [data-testid="stPageLink-NavLink"]';
+const IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]';
+const RESTORE_FOR_MS = 4000;
+const phone = matchMedia("(max-width: 640px)");
+
+export default function start({ data, setStateValue }) {
+  if (data.cookie) document.cookie = data.cookie;
+  const reportWidth = () => phone.matches === data.narrow || setStateValue("narrow", phone.matches);
+  phone.onchange = reportWidth;
+  reportWidth();
+
+  if (window.pitfalls) return;
+  window.pitfalls = { move, orders: new Set() };
+  addEventListener("click", (event) => follow(event, data), { capture: true });
+  keepScrollPositions();
+}
+
+// Streamlit draws whatever the address says after Back or Forward, so a move is announced to it as one of those.
+function move(address) {
+  const target = new URL(address, location.href);
+  if (target.href === location.href) return;
+  history.pushState({}, "", target);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+function follow(event, { paths, sharedFilters }) {
+  const link = event.target.closest?.("a[href]");
+  const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey || link?.target === "_blank";
+  if (!link || opensElsewhere || link.getAttribute("href").startsWith("#")) return;
+  const target = new URL(link.href);
+  if (!paths.some((path) => new URL(path, location.href).href === target.origin + target.pathname)) return;
+
+  if (link.matches(STREAMLITS_LINKS)) {
+    for (const [name, value] of new URLSearchParams(location.search)) {
+      if (sharedFilters.includes(name)) target.searchParams.append(name, value);
+    }
+    if (phone.matches) link.closest('[data-testid="stSidebar"]')?.querySelector('[data-testid="stSidebarCollapseButton"] button')?.click();
+  }
+  event.preventDefault();
+  event.stopPropagation();
+  move(target);
+}
+
+// A page scrolls within Streamlit's main element, which the browser does not remember.
+function keepScrollPositions() {
+  const positions = new Map(); // by address
+  const main = () => document.querySelector('[data-testid="stMain"]');
+  let restoring = 0; // the timer, while a page is on its way
+
+  const stop = () => (restoring = clearInterval(restoring));
+  for (const name of ["wheel", "pointerdown", "keydown"]) addEventListener(name, stop, { capture: true, passive: true });
+  addEventListener("scroll", ({ target }) => {
+    if (target === main() && !restoring) positions.set(location.href, target.scrollTop);
+  }, { capture: true });
+
+  addEventListener("popstate", () => {
+    const wanted = positions.get(location.href) ?? 0;
+    const deadline = performance.now() + RESTORE_FOR_MS;
+    stop();
+    restoring = setInterval(() => {
+      if (!document.querySelector(IDLE)) return;
+      main()?.scrollTo(0, wanted);
+      if (Math.abs(main()?.scrollTop - wanted) < 2 || performance.now() > deadline) stop();
+    }, 50);
+  });
+}
