@@ -3,7 +3,8 @@
     python benchmarks/corrected_coverage.py [--all]
 
 Each trial makes 1,675 synthetic runs of five models, lets a faulty judge label them, audits a sample stratified by
-model, and corrects the rate of all runs and of the one model that the judge treats worst. Exits 1 on a missed target.
+model, and corrects the rate of all runs and of the one model that the judge treats worst. `partly_judged.py` adds
+the cells in which a budget stopped the judge. Exits 1 on a missed target.
 """
 
 import itertools
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import partly_judged
 
 from pitfalls.stats.corrected import Split
 from pitfalls.stats.intervals import wilson
@@ -95,6 +97,12 @@ def coverage_table():
     return pd.DataFrame(rows)
 
 
+def partly_judged_table():
+    random = np.random.default_rng(0)
+    rows = [cell._asdict() | partly_judged.measure(random, cell, TRIALS) for cell in partly_judged.cells()]
+    return pd.DataFrame(rows)
+
+
 def runs_for_width(width):
     """The most runs whose Wilson interval, at a rate of 50%, is still this wide."""
     sizes = np.arange(1, MODELS * RUNS_A_MODEL)
@@ -104,13 +112,18 @@ def runs_for_width(width):
 
 def main():
     table = coverage_table()
+    stopped = partly_judged_table()
     if "--all" in sys.argv:
         print(table.round(3).to_string(index=False), end="\n\n")
+        print(stopped.round(3).to_string(index=False), end="\n\n")
     print(f"Coverage in {len(table)} cells of {TRIALS} trials")
     summary = table.groupby(["group", "rate"])[["corrected", "raw"]].agg(["min", "median"])
     print(summary.round(3).to_string())
+    print(f"\nWith a stopped judge, in {len(stopped)} cells")
+    summary = stopped.groupby(["others", "judged"])[["corrected", "width"]].agg(["min", "median"])
+    print(summary.round(3).to_string())
 
-    lowest_coverage = table["corrected"].min()
+    lowest_coverage = min(table["corrected"].min(), stopped["corrected"].min())
     typical = table.query("group == 'all runs' and rate == 0.5 and accuracy == 0.95 and audited == 150")
     width = typical["width"].max()
     worth = runs_for_width(width)

@@ -13,7 +13,7 @@ REASON = "the judge's secret reason"
 
 def judged_runs(store, count, verdict=lambda n: "present", pitfalls=(PITFALL,), **fields):
     """Adds runs that the judge `j@p1` has labelled, and gives their ids."""
-    name = "".join(fields.values())
+    name = "".join(value for value in fields.values() if isinstance(value, str))
     steps = (
         step(analysis="Look at the load.", tool="python", code="load()", output="db 99%"),
         step(analysis="It is db."),

@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import partly_judged
 from pitfalls.stats.corrected import Split, correct
 
 
-def corrected(present, absent, *audited, design_effect=1.0, runs=None):
+def corrected(present, absent, *audited, design_effect=1.0):
     """`audited` holds (how many, the machine's verdict, what people found, chance)."""
-    counts = {"runs": runs or present + absent, "present": present, "absent": absent, "design_effect": design_effect}
-    rows = [("p", *item) for times, *item in audited for _ in range(times)]
-    audit = pd.DataFrame(rows, columns=["pitfall", "machine_verdict", "found", "chance"])
-    return correct(pd.DataFrame([{"pitfall": "p", **counts}]), audit, ["pitfall"]).iloc[0]
+    counts = {"runs": present + absent, "present": present, "design_effect": design_effect}
+    rows = [("p", "j", said == "present", *item) for times, said, *item in audited for _ in range(times)]
+    audit = pd.DataFrame(rows, columns=["pitfall", "source", "machine_present", "found", "chance"])
+    return correct(pd.DataFrame([{"pitfall": "p", "source": "j", **counts}]), audit, ["pitfall"]).iloc[0]
 
 
 def width(row):
@@ -74,7 +75,7 @@ def test_too_few_audited_runs_give_words_and_no_number():
 
 
 def test_without_a_machine_the_audit_stands_alone():
-    row = corrected(0, 0, (10, None, 1, 0.1), (30, None, 0, 0.1), runs=400)
+    row = corrected(0, 400, (10, None, 1, 0.1), (30, None, 0, 0.1))
     assert row["corrected"] == pytest.approx(0.25)
     assert (row["corrected_low"], row["corrected_high"]) == pytest.approx((0.14, 0.40), abs=0.02)  # Wilson's
 
@@ -98,3 +99,10 @@ def test_the_interval_holds_the_generating_rate(rate, miss, alarm):
     read, unread = (random.multinomial(n, chances, 1000).reshape(-1, 2, 2).astype(float) for n in (50, 1625))
     low, high = Split((read + unread).sum(1), read.sum(1), read[:, 1]).interval()
     assert np.mean((low <= rate) & (rate <= high)) >= 0.92
+
+
+@pytest.mark.parametrize("others", partly_judged.OTHERS)
+@pytest.mark.parametrize("judged", [0.02, 0.6])
+def test_the_interval_holds_it_when_a_budget_stopped_the_judge(judged, others):
+    cell = partly_judged.Cell(rate=0.25, judged=judged, others=others, audited=150)
+    assert partly_judged.measure(np.random.default_rng(0), cell, trials=200)["corrected"] >= 0.92

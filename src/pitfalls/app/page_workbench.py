@@ -29,7 +29,7 @@ from pitfalls.classifiers.evidence.claims import Claim, claims
 from pitfalls.classifiers.evidence.coverage import Coverage, coverage
 from pitfalls.classifiers.evidence.leaks import find_leaks
 from pitfalls.runs_db.labels import review_queues
-from pitfalls.runs_db.labels.audits import audited_runs
+from pitfalls.runs_db.labels.audits import audited_runs, list_audits
 from pitfalls.runs_db.labels.label_pairs import Side, label_authors, paired_runs
 from pitfalls.runs_db.labels.verdicts import chosen_judge
 from pitfalls.runs_db.proposals.candidates import count_notes, placed_notes
@@ -113,6 +113,10 @@ class PageWorkbench(Workbench):
     def audited_runs(self) -> int:
         """How many runs have been drawn for audits."""
         return len(audited_runs(self._store))
+
+    def audits(self) -> pd.DataFrame:
+        """A row an audit: audit_id, and how many runs are `drawn`, `reviewed` and `withdrawable`."""
+        return list_audits(self._store)
 
     def audit_sheet(self) -> pd.DataFrame:
         """The sheet of all audits together."""

@@ -315,6 +315,24 @@ class Workbench:
 
         return draw_audit(self._store, size, seed, filters_of(self._store, only))
 
+    def plan_audit(self, **only: Unpack[Only]) -> "DataFrame":
+        """How many audited `runs` buy which half-width of a corrected rate, with a judge 95% or 85% right, or none.
+
+        >>> study.plan_audit()
+        """
+        from pitfalls.app.review.auditing import plan_audit
+
+        return plan_audit(self._store, filters_of(self._store, only))
+
+    def withdraw_audit(self, audit_id: str, *, keep: int = 0) -> str:
+        """Take back the runs of an audit that review has not reached, beyond its first `keep`. Says what was done.
+
+        >>> print(study.withdraw_audit("al7wowzx7zbx", keep=100))
+        """
+        from pitfalls.app.review.auditing import withdraw_audit
+
+        return withdraw_audit(self._store, audit_id, keep)
+
     def agreement(self, a: str, b: str, **only: Unpack[Only]) -> "DataFrame":
         """How far two sources of labels agree, each an origin or an author. Precision and recall take `b` as right.
 

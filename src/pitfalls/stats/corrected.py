@@ -1,9 +1,9 @@
 """The machine's verdicts on all runs, corrected by people's verdicts on a random sample of them.
 
-The runs are split by what the machine said, and each part takes the rate that people found in it. That is
+The runs are split by who said what, and each part takes the rate that people found in it. That is
 post-stratification, to which prediction-powered inference with a tuned weight (Angelopoulos, Duchi and Zrnic,
 2023) reduces when verdicts are yes or no. A machine that says the same of every run gives the classical case.
-`pitfalls stats --corrected` shows the result.
+`vouching.py` makes the table of `pitfalls stats --corrected` from this.
 """
 
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class _Posterior(NamedTuple):
     """The corrected rate's mean, and the two sources of its variance."""
 
     mean: Floats
-    variance_of_split: Floats  # from the sizes of the two parts; only more runs lower it
+    variance_of_split: Floats  # from the sizes of the parts; only more runs lower it
     variance_of_audit: Floats  # from the rates within the parts; a larger audit lowers it
 
     @property
@@ -41,7 +41,7 @@ class _Posterior(NamedTuple):
 
 @dataclass(frozen=True)
 class Split:
-    """Runs in two parts, by the machine's verdict. That is the last axis of each count: absent, then present.
+    """Runs in parts, along the last axis of each count: a source's absent, its present, then the next source's.
 
     Counts may be fractional.
     """
@@ -52,7 +52,7 @@ class Split:
 
     def estimate(self) -> Floats:
         """The corrected rate. In a part that people have not read, the machine is taken at its word."""
-        rates = np.broadcast_to([0.0, 1.0], self.audited.shape).copy()
+        rates = np.resize([0.0, 1.0], self.audited.shape)
         np.divide(self.present, self.audited, out=rates, where=self.audited > 0)
         expected_present = (self.machine * rates).sum(-1)
         return np.asarray(expected_present / self.machine.sum(-1))
@@ -76,20 +76,26 @@ class Split:
         return np.where(left_for_audit > 0, np.maximum(more, 0), np.inf)
 
     def _posterior(self, prior_present: float, prior_absent: float) -> _Posterior:
-        """Each part's share of the runs, and the rate within each, have independent beta posteriors."""
+        """The parts' shares of the runs have a Dirichlet posterior, and the rate within each a beta posterior."""
         all_runs = self.machine.sum(-1, keepdims=True) + 2 * _JEFFREYS
-        share = (self.machine + _JEFFREYS) / all_runs
+        share = (self.machine + _JEFFREYS * self._share_of_source()) / all_runs
         share_variance = share * (1 - share) / (all_runs + 1)
 
         audited = self.audited + prior_present + prior_absent
         rate = (self.present + prior_present) / audited
-        gap_between_parts = rate[..., 1] - rate[..., 0]
+        mean = (share * rate).sum(-1, keepdims=True)
+        variance_between_parts = share * (rate - mean) ** 2 / (all_runs + 1)
         variance_within_parts = (share**2 + share_variance) * rate * (1 - rate) / (audited + 1)
         return _Posterior(
-            mean=(share * rate).sum(-1),
-            variance_of_split=share_variance[..., 0] * gap_between_parts**2,
+            mean=mean[..., 0],
+            variance_of_split=variance_between_parts.sum(-1),
             variance_of_audit=variance_within_parts.sum(-1),
         )
+
+    def _share_of_source(self) -> Floats:
+        """For each part, its source's share of the runs. The sources divide the prior on the split by it."""
+        of_source = self.machine[..., ::2] + self.machine[..., 1::2]
+        return np.asarray(np.repeat(of_source, len(_PARTS), -1) / self.machine.sum(-1, keepdims=True))
 
     def _quantile(self, level: float, prior_present: float, prior_absent: float) -> Floats:
         """A quantile of the beta distribution that has the posterior's mean and variance."""
@@ -103,12 +109,11 @@ class Split:
 
 @dataclass(frozen=True, slots=True)
 class _AuditSums:
-    """Sums over the audited runs, for each row of the machine's table and each of the two parts.
+    """Sums over the audited runs, for each row of the result and each part.
 
     A run's weight is how many runs it stands for: one over its chance of being drawn.
     """
 
-    people_alone: NDArray[np.bool_]  # for each row: the machine has not read most of its audited runs
     drawn_weight: Floats  # of all that people read
     assessed: Floats  # how many of those they could assess
     weight: Floats  # of the assessed ones
@@ -116,72 +121,86 @@ class _AuditSums:
     present_weight: Floats  # of those in which they found the pitfall
 
 
-def correct(machine: pd.DataFrame, audit: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """`keys` with `corrected corrected_low corrected_high audited corrected_note`, for each row of `machine`.
+def correct(sources: pd.DataFrame, audit: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """A row for each value of `keys`, with `corrected corrected_low corrected_high audited corrected_note`.
 
-    `machine` has `keys`, `runs`, the machine's counts `present` and `absent`, and their `design_effect`. `audit`
-    has a row for each audited run and pitfall: `keys`, `chance`, `machine_verdict`, and `found`, which is 1 when
-    people found the pitfall, 0 when not, ½ when they are split, and empty when they could not assess it.
-    Each row is corrected from its own audited runs alone, since a judge may favour one model.
+    `sources` has `keys`, `source`, the `runs` that it labelled, those that it called `present`, and the row's
+    `design_effect`. `audit` has a row for each audited run and pitfall: `keys`, `source`, `chance`,
+    `machine_present`, and `found`, which is 1 when people found the pitfall, 0 when not, ½ when they are split, and
+    empty when they could not assess it. Each row is corrected from its own audited runs alone, since a judge may
+    favour one model.
     """
-    sums = _audit_sums(machine, audit, list(keys))
+    keys = list(keys)
+    rows = sources.drop_duplicates(keys)
+    by_row = sources.groupby(keys, sort=False)
+    sources = sources.assign(row=by_row.ngroup(), first_part=len(_PARTS) * by_row.cumcount())
+    machine = _machine_counts(sources, len(rows))
+    placed = audit.merge(sources[[*keys, "source", "row", "first_part"]], on=[*keys, "source"])
+    sums = _audit_sums(placed, machine.shape)
+
     audited = sums.assessed.sum(-1).astype(int)
     with np.errstate(divide="ignore", invalid="ignore"):  # rows without audited runs are blanked below
-        runs = _assessable_runs(machine, sums)
-        split = _effective_counts(runs, sums, machine[["design_effect"]].to_numpy(float))
+        assessable_runs = machine * np.nan_to_num(sums.weight / sums.drawn_weight, nan=1)
+        split = _effective_counts(assessable_runs, sums, rows[["design_effect"]].to_numpy(float))
         estimate = split.estimate()
         low, high = split.interval()
-        advice = _advice(split, audited, unread=runs.sum(-1) - audited)
+        advice = _advice(split, audited, unread=assessable_runs.sum(-1) - audited)
 
     enough = audited >= FEWEST_AUDITED
-    too_few = [f"too few audited runs: {count} of {FEWEST_AUDITED}" for count in audited]
-    return machine[list(keys)].assign(
+    return rows[keys].assign(
         corrected=np.where(enough, estimate, np.nan),
         corrected_low=np.where(enough, low, np.nan),
         corrected_high=np.where(enough, high, np.nan),
         audited=audited,
-        corrected_note=np.where(enough, advice, too_few),
+        corrected_note=np.where(enough, advice, [too_few(count) for count in audited]).astype(str),
     )
 
 
-def _audit_sums(machine: pd.DataFrame, audit: pd.DataFrame, keys: list[str]) -> _AuditSums:
-    rows = len(machine)
-    row = pd.MultiIndex.from_frame(machine[keys]).get_indexer(pd.MultiIndex.from_frame(audit[keys]))
-    has_row = row >= 0
-    audit = audit[has_row]
-    row = row[has_row]
+def too_few(audited: int) -> str:
+    """The note of a row that has no corrected rate."""
+    return f"too few audited runs: {audited} of {FEWEST_AUDITED}"
 
-    # Where the machine has not read most of the audited runs, people's verdicts stand alone, all in the first part.
-    machine_read = audit["machine_verdict"].isin(_PARTS).to_numpy()
-    people_alone = np.bincount(row, ~machine_read, rows) > np.bincount(row, machine_read, rows)
-    counts = machine_read | people_alone[row]
-    in_second_part = audit["machine_verdict"].isin(["present"]).to_numpy() & ~people_alone[row]
-    cell = len(_PARTS) * row + in_second_part
+
+def expected_half_width(runs: int, audited: ArrayLike, accuracy: float) -> Floats:
+    """Half the interval that an audit can be expected to give, at a rate of 50%, where it is widest.
+
+    `accuracy` is the share of the machine's verdicts that are right.
+    """
+    halves = np.asarray(audited, dtype=float)[..., None] * [0.5, 0.5]
+    split = Split(machine=np.full_like(halves, runs / 2), audited=halves, present=halves * [1 - accuracy, accuracy])
+    low, high = split.interval()
+    return (high - low) / 2
+
+
+def _machine_counts(sources: pd.DataFrame, rows: int) -> Floats:
+    """The runs in each row and part. A row with fewer sources than another has empty parts at its end."""
+    row = sources["row"].to_numpy()
+    first_part = sources["first_part"].to_numpy()
+    counts = np.zeros((rows, first_part.max(initial=0) + len(_PARTS)))
+    counts[row, first_part] = sources["runs"] - sources["present"]
+    counts[row, first_part + 1] = sources["present"]
+    return counts
+
+
+def _audit_sums(audit: pd.DataFrame, shape: tuple[int, ...]) -> _AuditSums:
+    row = audit["row"].to_numpy(int)
+    part = audit["first_part"].to_numpy(int) + audit["machine_present"].to_numpy(int)
 
     def total(values: ArrayLike) -> Floats:
-        sums = np.bincount(cell, weights=np.where(counts, values, 0), minlength=len(_PARTS) * rows)
-        return sums.astype(float).reshape(rows, len(_PARTS))
+        sums = np.zeros(shape)
+        np.add.at(sums, (row, part), np.asarray(values, dtype=float))
+        return sums
 
     found = audit["found"].to_numpy(float, na_value=np.nan)
     drawn_weight = 1 / audit["chance"].to_numpy(float)
     weight = np.where(np.isnan(found), 0, drawn_weight)
     return _AuditSums(
-        people_alone=people_alone,
         drawn_weight=total(drawn_weight),
         assessed=total(weight > 0),
         weight=total(weight),
         weight_squared=total(weight**2),
         present_weight=total(weight * np.nan_to_num(found)),
     )
-
-
-def _assessable_runs(machine: pd.DataFrame, sums: _AuditSums) -> Floats:
-    """The runs in each part, less the share that people could not assess."""
-    by_verdict = machine[_PARTS].to_numpy(float)
-    all_in_first_part = machine[["runs"]].to_numpy(float) * [1, 0]
-    runs = np.where(sums.people_alone[:, None], all_in_first_part, by_verdict)
-    assessable_share = np.nan_to_num(sums.weight / sums.drawn_weight, nan=1)
-    return np.asarray(runs * assessable_share)
 
 
 def _effective_counts(runs: Floats, sums: _AuditSums, design_effect: Floats) -> Split:

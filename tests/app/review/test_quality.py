@@ -5,8 +5,13 @@ import pytest
 from pitfalls.app.review.auditing import draw_audit
 from pitfalls.app.review.quality import reviewer_agreement
 from pitfalls.runs_db.filters import Filters
+from pitfalls.runs_db.labels.audits import audited_runs
 from pitfalls.runs_db.labels.judge_examples import Example, keep_examples
+from pitfalls.runs_db.labels.judge_progress import record_left_out
 from pitfalls.runs_db.labels.label_rows import add_labels
+from pitfalls.runs_db.labels.review_queues import Desk, open_items
+from pitfalls.taxonomy.decisive import DECISIVE
+from pitfalls.taxonomy.diagnosis import Answer, Fault
 from pitfalls.taxonomy.label import Queue
 from tests.builders import a_label, csv_rows
 from tests.reviewing import PITFALL, human, judged_runs
@@ -55,12 +60,91 @@ def test_an_audit_of_one_model_is_not_passed_off_as_anothers(store, cli):
     assert rows_of(cli, "stats", "--corrected")[0]["corrected_note"].startswith("pooled: 50%")
 
 
-def test_an_audit_of_judged_runs_does_not_correct_verdicts_that_it_never_saw(store, cli):
+def test_an_audit_of_judged_runs_does_not_vouch_for_the_rules_verdicts_on_others(store, cli):
     judged_runs(store, 20)
     unjudged = judged_runs(store, 30, pitfalls=(), task="later")
     add_labels(store, [a_label(run, PITFALL, "absent", "rule", "v") for run in unjudged])
     assert not set(audit(store, 10, lambda n: "present")) & set(unjudged)
-    assert float(rows_of(cli, "stats", "--corrected")[0]["corrected"]) == 1
+    (row,) = rows_of(cli, "stats", "--corrected")
+    assert float(row["corrected"]) == float(row["rate"]) == 0.4
+    assert float(row["corrected_high"]) > 0.95
+    assert row["corrected_note"] == "unchecked: 60% of the runs, labelled by heuristic rules"
+
+    draw_audit(store, 40)
+    assert rows_of(cli, "stats", "--corrected") == [row]
+
+
+def test_one_judges_errors_are_not_put_on_another(store, cli):
+    judged_runs(store, 20)
+    audit(store, 10, lambda n: "present" if n % 2 else "absent")
+    later = judged_runs(store, 20, pitfalls=(), task="later")
+    add_labels(store, [a_label(run, PITFALL, author="other") for run in later])
+    (row,) = rows_of(cli, "stats", "--corrected")
+    assert float(row["corrected"]) == 0.75 and "labelled by judge other" in row["corrected_note"]
+
+
+def test_a_corrected_rate_says_when_it_speaks_for_other_runs_than_the_raw_one(store, cli):
+    judged_runs(store, 10)
+    unjudged = judged_runs(store, 30, pitfalls=(), task="later")
+    audit(store, 10, lambda n: "present")
+    add_labels(store, [human(unjudged[0], "absent")])
+    (row,) = rows_of(cli, "stats", "--corrected")
+    assert (float(row["corrected"]), row["corrected_note"]) == (
+        1,
+        "speaks for 10 runs, without 1 that only people labelled",
+    )
+
+    audit(store, 12, lambda n: "absent", seed=1)
+    (row,) = rows_of(cli, "stats", "--corrected")
+    assert float(row["corrected"]) == 0.25 and row["corrected_note"].startswith("speaks for 40 runs")
+
+
+def test_an_audit_of_a_part_of_a_stratum_weighs_as_that_part(store, cli):
+    narrow = Filters(run_id=tuple(judged_runs(store, 12, task="narrow")))
+    judged_runs(store, 36, task="rest")
+    audit(store, 12, lambda n: "absent", filters=narrow)
+    assert rows_of(cli, "stats", "--corrected")[0]["corrected_note"].startswith("pooled: 75%")
+    audit(store, 6, lambda n: "present")
+    assert float(rows_of(cli, "stats", "--corrected")[0]["corrected"]) == pytest.approx(0.75)
+
+
+def test_a_withdrawn_draw_frees_its_runs_and_moves_no_figure(store, cli):
+    judged_runs(store, 40, lambda n: "present" if n % 2 else "absent")
+    said = cli("audit", "--size", 40)
+    assert len(said.stdout.splitlines()) == 11
+    audit_id = said.stderr.split()[-1]
+    drawn = list(dict.fromkeys(draw_audit(store, 40)["run_id"]))
+    add_labels(store, [human(run, "present", queue=Queue.AUDIT) for run in drawn[1:12]])
+    before = rows_of(cli, "stats", "--corrected")
+    triage = Desk("bob", Queue.TRIAGE, (PITFALL,), Filters())
+    assert open_items(store, triage, 1).total == 0
+
+    assert "Withdrew 20 runs" in cli("audit", "--withdraw", audit_id, "--size", 20).stderr
+    assert "keeps 12, of which 11 reviewed. Reviewers passed over 1" in cli("audit", "--withdraw", audit_id).stderr
+    assert open_items(store, triage, 1).total == 28
+    assert rows_of(cli, "stats", "--corrected") == before
+    kept = rows_of(cli, "audit", "--size", 12)
+    assert [(row["run_id"], row["chance"]) for row in kept] == [(run, "0.3") for run in drawn[:12]]
+    assert f"The store has: {audit_id}" in cli("audit", "--withdraw", "a1", status=1).stderr
+
+
+def test_without_a_size_the_audit_is_planned_and_nothing_is_drawn(store, cli):
+    judged_runs(store, 60)
+    plan = csv_rows(cli("audit", "--format", "csv"))
+    assert [row["runs"] for row in plan] == ["30", "50", "60"] and not audited_runs(store)
+    assert float(plan[0]["no_judge"]) == pytest.approx(0.168, abs=0.005)  # Wilson's, for 15 of 30
+    assert float(plan[0]["judge_95"]) < float(plan[0]["judge_85"]) < float(plan[0]["no_judge"])
+
+
+def test_a_judge_that_nearly_always_says_the_same_is_warned_of(store, cli):
+    ids = judged_runs(store, 20, lambda n: "present" if n else "absent")
+    add_labels(store, [a_label(run, "timestamp_error", "absent", author="j@p1") for run in ids])
+    halves = zip(ids, ["present", "absent"] * 10, strict=True)
+    add_labels(store, [a_label(run, "no_cross_validation", verdict, author="j@p1") for run, verdict in halves])
+    said = cli("agreement", "rule", "judge").stderr
+    assert f"nearly all runs: {PITFALL} (19 of 20)." in said
+    assert "nearly no run: timestamp_error (0 of 20)." in said
+    assert "no_cross_validation" not in said
 
 
 def test_a_tie_counts_half_until_it_is_adjudicated(store, cli):
@@ -115,3 +199,17 @@ def test_the_report_stands_alone_and_says_what_it_rests_on(store, cli):
     for fact in ("j with prompt version p1", "1 reviewer audited 20", "75.0% of 20 verdicts", "&lt;img src=x&gt;"):
         assert fact in page
     assert not [text for text in ("<img", "<script", "<link", "http:", "https:", "nan") if text in page]
+
+
+def test_the_report_leads_with_decisive_steps_and_shows_proofs_and_what_the_judge_lacked(store, cli):
+    ids = judged_runs(store, 4, answer=Answer(faults=(Fault(component="db"),)))
+    causes = [PITFALL, "timestamp_error", "timestamp_error", ""]
+    add_labels(store, [a_label(run, DECISIVE, author="j@p1", cause=c) for run, c in zip(ids, causes, strict=True)])
+    proof = {"origin": "rule", "author": "v", "certain": True, "presence_only": True}
+    add_labels(store, [a_label(run, "timestamp_error", **proof) for run in ids[:3]])
+    record_left_out(store, "j@p1", ["temperature"])
+    cli("report", "r.html")
+    page = Path("r.html").read_text("utf-8")
+    assert page.index("2 (50%)") < page.index("1 (25%)") < page.index("How often each pitfall")
+    for fact in ("Put down to no pitfall: 1.", "rules proved it in 3 of the runs", "made without: temperature"):
+        assert fact in page

@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pitfalls.app.results.document_tables import to_latex, to_markdown, to_xlsx
 from pitfalls.app.results.table_formats import printable, to_csv, to_json, to_text
 from pitfalls.app.results.table_notes import notes_of
 
@@ -21,6 +22,12 @@ class Format(StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+    XLSX = "xlsx"
+
+
+_FOR_READING = {Format.TABLE: to_text, Format.MARKDOWN: to_markdown, Format.LATEX: to_latex}
 
 
 @dataclass(frozen=True)
@@ -33,19 +40,21 @@ class Output:
     @property
     def for_reading(self) -> bool:
         """Whether a person reads this table, and not a program."""
-        return self.format is Format.TABLE
+        return self.format in _FOR_READING
 
     def write(self, table: "pd.DataFrame", *, percent: Collection[str] = (), brief: Sequence[str] = ()) -> None:
         """Print the table, and then its notes. A person sees only the `brief` columns, where those are given."""
+        percent = [*percent, *(f"shared_{name}" for name in percent)]
         if self.format is Format.CSV:
             data = to_csv(table)
         elif self.format is Format.JSON:
             data = to_json(table)
+        elif self.format is Format.XLSX:
+            data = to_xlsx(table, percent)
         else:
             shown = [name for name in brief if name in table]
             shown += _shared_columns(table, shown)
-            percent = [*percent, *(f"shared_{name}" for name in percent)]
-            data = to_text(table[shown] if shown else table, percent)
+            data = _FOR_READING[self.format](table[shown] if shown else table, percent)
 
         if self.file:
             self.file.write_bytes(data)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pitfalls.app.cli.printing import Output, say
+from pitfalls.app.cli.printing import Format, Output, say
 from pitfalls.app.cli.shared_options import shared_options
 from pitfalls.app.results import share_columns
 from pitfalls.app.selection import Only
@@ -14,6 +14,9 @@ from pitfalls.taxonomy.errors import PitfallsError
 
 commands = typer.Typer()
 
+_RUNS_LISTED = 10  # in a terminal
+_PAGE_ENDINGS = (".html", ".htm", "")
+
 
 @commands.command()
 @shared_options
@@ -21,16 +24,47 @@ def audit(
     workbench: Workbench,
     only: Only,
     out: Output,
-    size: Annotated[int, typer.Option(min=1, help="How many runs. A larger size enlarges the same audit.")],
+    size: Annotated[
+        int | None, typer.Option(min=1, help="How many runs. A larger size enlarges the same audit.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Another seed draws another audit, from the runs that are left.")] = 0,
+    withdraw: Annotated[
+        str | None,
+        typer.Option(metavar="AUDIT_ID", help="Take back its unreviewed runs. With --size, keep that many."),
+    ] = None,
 ) -> None:
-    """Draw runs at random for blind review, and list them as a sheet to fill in."""
+    """Draw runs at random for blind review. Without --size, see how many runs buy which interval."""
+    if withdraw is not None:
+        say(workbench.withdraw_audit(withdraw, keep=size or 0))
+    elif size is None:
+        _write_plan(workbench, only, out)
+    else:
+        _draw(workbench, only, out, size, seed)
+
+
+def _write_plan(workbench: Workbench, only: Only, out: Output) -> None:
+    if out.file:
+        raise typer.BadParameter("--output is for the sheet of an audit. Give its --size.")
+    out.write(workbench.plan_audit(**only), percent=share_columns.AUDIT_PLAN)
+    say("Nothing was drawn. Choose a number of runs, and give it as --size.")
+
+
+def _draw(workbench: Workbench, only: Only, out: Output, size: int, seed: int) -> None:
     from pitfalls.app.importing.label_import import has_verdicts
 
     if out.file and out.file.is_file() and has_verdicts(out.file.read_bytes()):
         raise PitfallsError(f"{out.file} has verdicts filled in, which would be lost. Choose another file.")
-    out.write(workbench.audit(size, seed=seed, **only), brief=("audit_id", "run_id", "pitfall", "human_verdict"))
-    say("Review it on the Review page, or fill in human_verdict and run: pitfalls labels import FILE --reviewer NAME")
+    sheet = workbench.audit(size, seed=seed, **only)
+    if out.format is Format.TABLE and not out.file:
+        runs = sheet.drop_duplicates("run_id")
+        out.write(runs.head(_RUNS_LISTED), brief=("audit_id", "run_id", "model", "domain", "config"))
+        if len(runs) > _RUNS_LISTED:
+            say(f"These are the first {_RUNS_LISTED} of its {len(runs):,} runs.")
+        say("Review them on the Review page, or add --output sheet.xlsx for a sheet to fill in.")
+    else:
+        out.write(sheet, brief=("audit_id", "run_id", "pitfall", "human_verdict"))
+        say("Use the Review page, or fill in human_verdict and run: pitfalls labels import FILE --reviewer NAME")
+    say(f"To take it back: pitfalls audit --withdraw {sheet['audit_id'].iloc[0]}")
 
 
 @commands.command()
@@ -54,5 +88,9 @@ def report(workbench: Workbench, only: Only, file: Annotated[Path, typer.Argumen
     """Write the figures, the tables and a methods paragraph as one HTML page."""
     if file.resolve() == workbench.path:
         raise typer.BadParameter("FILE names the store itself.")
+    if file.suffix.lower() not in _PAGE_ENDINGS:
+        raise typer.BadParameter(
+            f"The report is not written as {file.suffix}. Name it {file.stem}.html; a browser prints that to PDF."
+        )
     file.write_text(workbench.report(**only), encoding="utf-8", errors="replace")
     say(f"Wrote {file}")

@@ -27,8 +27,15 @@ By = Annotated[
     str, typer.Option(help=f"Group by any of {', '.join(GROUPS)} and tag:KEY, with commas between.", show_default=False)
 ]
 
-_FORMAT_BY_ENDING = {".csv": Format.CSV, ".json": Format.JSON}
-_NOT_WRITTEN = (".xlsx", ".xls", ".parquet")
+_FORMAT_BY_ENDING = {
+    ".csv": Format.CSV,
+    ".json": Format.JSON,
+    ".md": Format.MARKDOWN,
+    ".tex": Format.LATEX,
+    ".xlsx": Format.XLSX,
+    ".txt": Format.TABLE,
+}
+_NEVER_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".pdf", ".docx")  # so not even --format writes text to them
 _MOST_NAMES = 20  # in a hint
 
 
@@ -93,9 +100,15 @@ def _output(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file.", dir_okay=False)] = None,
 ) -> Output:
     ending = output.suffix.lower() if output else ""
-    if ending in _NOT_WRITTEN:
-        raise typer.BadParameter("--output writes CSV, JSON or text. Excel opens a .csv; `export` writes Parquet.")
-    return Output(format or _FORMAT_BY_ENDING.get(ending, Format.TABLE), output)
+    by_ending = _FORMAT_BY_ENDING.get(ending) if ending else Format.TABLE
+    chosen = format or by_ending
+    if chosen is None or (ending in _NEVER_TEXT and by_ending is None):
+        raise typer.BadParameter(
+            f"--output does not write {ending}. It writes {', '.join(_FORMAT_BY_ENDING)}; `export` writes Parquet."
+        )
+    if (chosen is Format.XLSX) != (by_ending is Format.XLSX):
+        raise typer.BadParameter("A workbook, and nothing else, is written with --output NAME.xlsx.")
+    return Output(chosen, output)
 
 
 _MAKERS: dict[str, Callable[..., Any]] = {

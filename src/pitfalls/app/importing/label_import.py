@@ -104,6 +104,8 @@ def import_labels(store: Store, name: str, data: bytes, reviewer: str = "", enco
 def has_verdicts(sheet: bytes) -> bool:
     """Whether somebody has begun to fill in this audit sheet."""
     try:
+        if sheet.startswith(_WORKBOOK_STARTS):
+            sheet = first_sheet(sheet).csv
         rows = read_table(decode(sheet), ["human_verdict"])
     except UnreadableFile:
         return False

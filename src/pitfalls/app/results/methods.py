@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from pitfalls.runs_db.filters import Filters
+from pitfalls.runs_db.labels.judge_progress import list_judges
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.sums.provenance import Provenance, provenance
 from pitfalls.stats.corrected import FEWEST_AUDITED
@@ -20,7 +21,7 @@ def methods_paragraph(
     facts = provenance(store, filters)
     sentences = [
         *_about_the_runs(facts, filters, rates),
-        *_about_the_labels(facts, rates),
+        *_about_the_labels(facts, rates, list_judges(store)),
         *_about_the_audit(facts, rates, judge, reviewers),
     ]
     return " ".join(sentences)
@@ -42,7 +43,7 @@ def _about_the_runs(facts: Provenance, filters: Filters, rates: pd.DataFrame) ->
         yield "Runs whose code read the truth were left out."
 
 
-def _about_the_labels(facts: Provenance, rates: pd.DataFrame) -> Iterator[str]:
+def _about_the_labels(facts: Provenance, rates: pd.DataFrame, all_judges: pd.DataFrame) -> Iterator[str]:
     verdicts = rates[["by_rule", "by_judge", "by_human"]].sum()
     yield (
         f"The raw rates of {counted(len(rates), 'pitfall')} rest on {verdicts.by_rule:,} verdicts by rules, "
@@ -51,10 +52,12 @@ def _about_the_labels(facts: Provenance, rates: pd.DataFrame) -> Iterator[str]:
     if facts.rules:
         yield f"The rules were {', '.join(facts.rules)}."
 
+    left_out = dict(zip(all_judges["author"], all_judges["left_out"], strict=True))
     judges = []
     for author, runs in facts.judges:
         name = author.replace("@", " with prompt version ")
-        judges.append(f"{name} ({counted(runs, 'run')})")
+        without = f"; some or all calls were made without: {left_out[author]}" if left_out.get(author) else ""
+        judges.append(f"{name} ({counted(runs, 'run')}{without})")
     if len(judges) == 1:
         yield f"The judge was {judges[0]}."
     elif judges:
@@ -64,6 +67,13 @@ def _about_the_labels(facts: Provenance, rates: pd.DataFrame) -> Iterator[str]:
         "A raw rate is the share of the assessed runs that show the pitfall, with a 95% Wilson interval that is "
         "widened where runs of one case resemble each other."
     )
+    if proofs := rates["rule_only"].sum():
+        yield (
+            f"Rules that can only prove presence gave {counted(proofs, 'further verdict')}, on runs that nothing else "
+            "assessed. These are shown beside the rates and do not enter them."
+        )
+    if read := rates["decisive_read"].max():
+        yield f"We asked of {counted(read, 'failed run')} after which step it was lost, and by which pitfall."
 
 
 def _about_the_audit(
@@ -78,7 +88,7 @@ def _about_the_audit(
         "without seeing the machine's verdicts."
     )
     if facts.judged_only:
-        yield "The sample came from the runs that the judge had read, and the corrected rates speak for those."
+        yield "The sample came from the runs that the judge had read."
 
     if not judge.empty:
         verdicts = judge["n"].sum()
@@ -92,9 +102,9 @@ def _about_the_audit(
 
     if rates["corrected"].notna().any():
         yield (
-            "Corrected rates split the runs by the machine's verdict and give each part the rate that the audit found "
-            "in it, weighted by the chance of being drawn. Their 95% intervals cover the uncertainty of both the split "
-            "and the audit."
+            "Corrected rates split the runs by the machine's verdict and its source, and give each part the rate that "
+            "the audit found in it, weighted by stratum. A part with no audited run keeps the machine's verdict. "
+            "Their 95% intervals cover the uncertainty of both the split and the audit."
         )
     yield f"A group with fewer than {FEWEST_AUDITED} audited runs has no corrected rate."
 

@@ -11,6 +11,7 @@ import pandas as pd
 from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.app.results.side_by_side import SCORED, WITH_STEPS, with_shared_figures, with_tags_named
 from pitfalls.app.results.table_notes import notes_of, synthetic_note, with_notes
+from pitfalls.app.review.corrected_rates import unchecked_note, with_corrected
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.grouping import groups
 from pitfalls.runs_db.labels.audits import audited_runs
@@ -34,7 +35,8 @@ def rates(store: Store, by: str = "", filters: Filters = ALL_RUNS, *, corrected:
     table = _rates(store, by, filters)
     notes = _rate_notes(table) + notes_of(table)
     if corrected:
-        table = _corrected(store, table, by, filters)
+        table = with_corrected(store, table, by, filters)
+        notes += unchecked_note(table)
     return with_tags_named(_with_shared_rates(store, with_notes(table, notes), by, filters))
 
 
@@ -67,7 +69,7 @@ def overview(store: Store, filters: Filters) -> dict[str, RatesAndScores]:
     tables = {by: RatesAndScores(rows_of(every_rate, by), rows_of(every_score, by)) for by in groupings}
     overall = tables[""].rates
     if audited and not runs.empty:
-        overall = _corrected(store, overall, "", filters)
+        overall = with_corrected(store, overall, "", filters)
     tables[""] = replace(
         tables[""], rates=with_notes(overall, _rate_notes(overall) + _partly_read_note(rows_of(runs, "")))
     )
@@ -103,12 +105,6 @@ def _with_shared_scores(store: Store, table: pd.DataFrame, by: str, filters: Fil
     make = partial(_scores, store, by)
     figures = ("scored", "strict", "partial")
     return with_shared_figures(store, table, by, filters, make=make, figures=figures, counting=SCORED)
-
-
-def _corrected(store: Store, table: pd.DataFrame, by: str, filters: Filters) -> pd.DataFrame:
-    from pitfalls.app.review.corrected_rates import with_corrected  # it loads SciPy, which takes over a second
-
-    return with_corrected(store, table, by, filters)
 
 
 def _rate_notes(table: pd.DataFrame) -> list[str]:

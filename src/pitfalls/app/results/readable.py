@@ -24,6 +24,8 @@ def rates_table(rates: pd.DataFrame, by: str, catalogue: Sequence[Pitfall]) -> p
     columns["Pitfall"] = _pitfall_names(rates, catalogue)
     columns["Assessed"] = rates["assessed"]
     columns["Raw rate"] = ranged(rates, "rate", "ci_low", "ci_high")
+    if rates["rule_only"].any():
+        columns["Proved, outside the rate"] = rates["rule_only"]
     if cases_differ(rates):
         columns["On shared cases"] = _formatted(rates["shared_rate"], ".1%")
     if rates["audited"].any():
@@ -57,6 +59,13 @@ def agreement_table(table: pd.DataFrame, catalogue: Sequence[Pitfall]) -> pd.Dat
     )
 
 
+def audit_plan_table(plan: pd.DataFrame) -> pd.DataFrame:
+    """The table of `plan_audit` for reading."""
+    headings = {"judge_95": "Judge 95% right", "judge_85": "Judge 85% right", "no_judge": "No judge"}
+    widths = {heading: "±" + _formatted(100 * plan[name], ".1f") + " points" for name, heading in headings.items()}
+    return pd.DataFrame({"Audited runs": plan["runs"], **widths})
+
+
 def ranged(table: pd.DataFrame, value: str, low: str, high: str, form: str = ".1%") -> "pd.Series[str]":
     """Three columns as one, such as "41.2% (35.0% to 47.6%)", with a dash where the value is not known."""
     interval = _formatted(table[low], form) + " to " + _formatted(table[high], form)
@@ -86,6 +95,8 @@ def measure_text(measure: str, value: float) -> str:
 def rests_on(row: _Row) -> list[str]:
     """What a row of rates rests on, in a few lines."""
     left_out = f"{row['unlabelled']:,} unlabelled, {row['not_assessable']:,} not assessable"
+    if row["rule_only"]:
+        left_out += f"; rules proved it in {row['rule_only']:,} of the unlabelled"
     if not row["assessed"]:
         return [left_out]
     return [

@@ -16,7 +16,7 @@ from pitfalls.app.results import rate_tables
 from pitfalls.app.results.methods import methods_paragraph
 from pitfalls.app.results.readable import agreement_table, cases_differ, measure_text, ranged, rates_table
 from pitfalls.app.results.table_notes import notes_of
-from pitfalls.app.review.quality import agreement_between, reviewer_agreement
+from pitfalls.app.review.quality import Agreement, agreement_between, reviewer_agreement
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.labels.label_pairs import Basis
 from pitfalls.runs_db.labels.label_rows import now
@@ -48,7 +48,8 @@ def report_html(store: Store, filters: Filters) -> str:
             raise PitfallsError("No runs match, so there is nothing to report.")
         scores = {by: rate_tables.scores(store, by, filters) for by in ("model", "domain", "config")}
         groupings = [_grouping(store, filters, by, table, pitfalls) for by, table in scores.items() if len(table) > 1]
-        judge = _judge_against_the_audit(store, filters)
+        against_people = agreement_between(store, "judge", "human", filters)
+        judge = _publishable(against_people)
         methods = methods_paragraph(store, filters, rates, judge, reviewer_agreement(store, filters))
 
     sources = {"By rules": rates["by_rule"], "By the judge": rates["by_judge"], "By people": rates["by_human"]}
@@ -56,7 +57,9 @@ def report_html(store: Store, filters: Filters) -> str:
         "results/report.html",
         today=now().date(),
         runs=rates["runs"].iloc[0],
-        caveats=notes_of(rates),
+        caveats=notes_of(rates) + against_people.warnings,
+        decisive=_rows(rates[rates["decisive"] > 0].sort_values("decisive", ascending=False, kind="stable")),
+        proofs=rates["rule_only"].any(),
         pitfalls=pitfalls,
         rates={row["pitfall"]: row for row in _rows(rates)},
         corrected=rates["corrected"].notna().any(),
@@ -81,9 +84,8 @@ def _grouping(store: Store, filters: Filters, by: str, scores: pd.DataFrame, pit
     )
 
 
-def _judge_against_the_audit(store: Store, filters: Filters) -> pd.DataFrame:
+def _publishable(found: Agreement) -> pd.DataFrame:
     """The rows of `agreement` that may be published: none, unless people's labels come from a blind audit."""
-    found = agreement_between(store, "judge", "human", filters)
     if found.basis is not Basis.AUDIT:
         return found.table.iloc[:0]
     return found.table[found.table["n"] > 0]

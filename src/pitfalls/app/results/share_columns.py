@@ -13,6 +13,7 @@ SCORES = (
     "strict_without_leaks",
 )
 AGREEMENT = ("agreement", "precision", "recall")
+AUDIT_PLAN = ("judge_95", "judge_85", "no_judge")
 BASELINE = ("agent", "guesser", "constant", "difference", "ci_low", "ci_high")
 CHANGED_CASES = ("a", "b")
 FINDINGS = (

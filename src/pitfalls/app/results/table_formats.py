@@ -38,7 +38,7 @@ def to_csv(table: "pd.DataFrame") -> bytes:
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(map(_csv_cell, table.columns))
-    writer.writerows(_rows(table, _csv_cell))
+    writer.writerows(plain_rows(table, _csv_cell))
     text = buffer.getvalue()
     encoding = "utf-8" if text.isascii() else "utf-8-sig"
     return text.encode(encoding, "replace")
@@ -51,7 +51,7 @@ def to_json(table: "pd.DataFrame") -> bytes:
         return f"\\u{ord(found[0]):04x}"
 
     names = [str(name) for name in table.columns]
-    records = [dict(zip(names, row, strict=True)) for row in _rows(table)]
+    records = [dict(zip(names, row, strict=True)) for row in plain_rows(table)]
     text = json.dumps(records, ensure_ascii=False, indent=1, default=str)
     text = _CONTROL.sub(as_json_escape, text)
     return f"{text}\n".encode("utf-8", "replace")
@@ -59,7 +59,7 @@ def to_json(table: "pd.DataFrame") -> bytes:
 
 def to_text(table: "pd.DataFrame", percent: Collection[str] = ()) -> bytes:
     """Aligned columns for a terminal. Long cells are shortened, and `percent` columns shown as percentages."""
-    rows = list(_rows(table))
+    rows = list(plain_rows(table))
     columns = []
     for number, name in enumerate(table.columns):
         values = [row[number] for row in rows]
@@ -83,7 +83,7 @@ def _aligned_column(name: str, values: Sequence[object], *, percent: bool) -> li
     return aligned
 
 
-def _rows(table: "pd.DataFrame", convert: _Convert = lambda value: value) -> Iterator[tuple[object, ...]]:
+def plain_rows(table: "pd.DataFrame", convert: _Convert = lambda value: value) -> Iterator[tuple[object, ...]]:
     """What `convert` makes of each plain Python value, with None for whatever is unknown."""
     for start in range(0, len(table), _ROWS_AT_A_TIME):
         some = table.iloc[start : start + _ROWS_AT_A_TIME]
@@ -121,15 +121,20 @@ def _csv_cell(value: object) -> object:
     return printable(value)
 
 
-def _text_cell(value: object, column: str, percent: bool) -> str:
+def cell_text(value: object, *, percent: bool = False) -> str:
+    """A value from `plain_rows` as a person reads it, on one line."""
     if value is None:
         return "–"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
         return _number_text(value, percent)
-    text = printable(" ".join(str(value).split()))
-    if len(text) <= _WIDEST_CELL:
+    return printable(" ".join(str(value).split()))
+
+
+def _text_cell(value: object, column: str, percent: bool) -> str:
+    text = cell_text(value, percent=percent)
+    if len(text) <= _WIDEST_CELL or column == "corrected_note":  # a caveat is not to be cut
         return text
     kept = _WIDEST_CELL - 1
     if column == "source":  # a path is known by its end

@@ -9,7 +9,15 @@ import pandas as pd
 from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.app.results.table_notes import with_notes
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
-from pitfalls.runs_db.labels.label_pairs import Basis, Side, has_audited, label_authors, pair_counts, reviewer_votes
+from pitfalls.runs_db.labels.label_pairs import (
+    Basis,
+    Side,
+    has_audited,
+    judge_hits,
+    label_authors,
+    pair_counts,
+    reviewer_votes,
+)
 from pitfalls.runs_db.store import Store
 from pitfalls.stats.agreement import CELLS, agreement, alpha
 from pitfalls.taxonomy.errors import PitfallsError
@@ -17,6 +25,9 @@ from pitfalls.taxonomy.label import Origin
 
 _FIGURES = ["n", "agreement", "kappa", "kappa_low", "kappa_high", "precision", "recall"]
 _NEED_BOTH_VERDICTS = ["agreement", "kappa", "kappa_low", "kappa_high"]
+_NEARLY_ALL = 0.9  # this and the next are shares of the runs that a judge assessed
+_NEARLY_NONE = 0.05
+_FEWEST_TO_WARN = 20  # runs
 _MOST_AUTHORS = 20  # in a hint
 _ORIGINS = {
     "rule": Origin.RULE,
@@ -41,7 +52,8 @@ class Agreement:
 
     sides: tuple[Side, Side]  # precision and recall take the second as right
     basis: Basis  # which of people's labels were used
-    table: pd.DataFrame  # one row a pitfall, with the caveats as notes
+    table: pd.DataFrame  # one row a pitfall, with the caveats and the warnings as notes
+    warnings: list[str]  # of pitfalls on which a judge says nearly always the same
 
     @property
     def is_weak(self) -> bool:
@@ -61,13 +73,16 @@ def agreement_between(store: Store, a: str, b: str, filters: Filters = ALL_RUNS)
         basis = _basis(store, sides)
         counts = pair_counts(store, sides, basis, filters).set_index("pitfall")
         pitfalls = [pitfall.id for pitfall in catalogue(store)]
+        judges = [side for side in sides if side.origin is Origin.JUDGE] or [Side(Origin.JUDGE)]
+        hits = pd.concat(judge_hits(store, judge, filters) for judge in judges).drop_duplicates()
+    warnings = _lopsided_warnings(hits[hits["pitfall"].isin(pitfalls)])
     counts = counts.reindex(pitfalls).astype(float).fillna(0).astype(int)
 
     table = agreement(counts.reset_index())
     table.loc[table["a_one_sided"] > 0, [*_NEED_BOTH_VERDICTS, "recall"]] = np.nan
     table.loc[table["b_one_sided"] > 0, [*_NEED_BOTH_VERDICTS, "precision"]] = np.nan
     table = table[["pitfall", *_FIGURES, *CELLS]].assign(a=str(side_a), b=str(side_b), basis=basis.value)
-    return Agreement(sides, basis, with_notes(table, _caveats(sides, basis, table)))
+    return Agreement(sides, basis, with_notes(table, _caveats(sides, basis, table) + warnings), warnings)
 
 
 def reviewer_agreement(store: Store, filters: Filters = ALL_RUNS) -> pd.DataFrame:
@@ -98,6 +113,22 @@ def _caveats(sides: tuple[Side, Side], basis: Basis, table: pd.DataFrame) -> lis
     if one_sided.any():
         caveats.append("A rule that can only prove presence has no kappa: only its hits are checked.")
     return caveats
+
+
+def _lopsided_warnings(hits: pd.DataFrame) -> list[str]:
+    """A label that is always, or never, present separates no runs, and agreement on it looks better than it is."""
+    hits = hits[hits["assessed"] >= _FEWEST_TO_WARN]
+    share = hits["present"] / hits["assessed"]
+    kinds = [
+        (share >= _NEARLY_ALL, "nearly all runs", "That separates no runs: check whether the question is too broad."),
+        (share <= _NEARLY_NONE, "nearly no run", "That may be true: check whether the judge misses cases."),
+    ]
+    warnings = []
+    for is_lopsided, how_often, advice in kinds:
+        for author, own in hits[is_lopsided].groupby("author"):
+            found = ", ".join(f"{row.pitfall} ({row.present:,} of {row.assessed:,})" for row in own.itertuples())
+            warnings.append(f'Warning: "{author}" finds in {how_often}: {found}. {advice}')
+    return warnings
 
 
 def _find_side(name: str, authors: list[Side]) -> Side:

@@ -1,13 +1,13 @@
-"""The runs that were drawn for audits, and what people and the machine said of them.
+"""The runs that were drawn for audits, and what people said of them.
 
-`app/review/` draws audits through this module, and corrects rates from its counts. A *stratum* is the runs of one
-model, domain and config. The *machine* is the rules and the judge together.
+`app/review/` draws and withdraws audits through this module. A *stratum* is the runs of one model, domain and
+config. The *machine* is the rules and the judge together.
 """
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from pitfalls.runs_db.filters import Filters
-from pitfalls.runs_db.grouping import group_keys, grouped_runs
 from pitfalls.runs_db.labels.verdicts import opinions_sql
 from pitfalls.runs_db.store import Store
 
@@ -19,10 +19,18 @@ JUDGED = "SELECT run_id FROM verdicts WHERE machine_origin = 'judge'"
 # Conditions on `labels`: a person's own opinion, and one that was given blind on a drawn run.
 OWN_LABEL = "origin = 'human' AND queue <> 'adjudication'"
 AUDIT_LABEL = "queue = 'audit' AND run_id IN (SELECT run_id FROM audit_runs)"
+# A query for the drawn runs on which somebody's blind opinion stands.
+REVIEWED = f"SELECT run_id FROM ({opinions_sql(AUDIT_LABEL)})"
 
 _STRATUM = "model, domain, config"
-# A stratum with no reviewed run was missed by the audit, if its size would have earned it this many.
-_EXPECTED_IN_MISSED_STRATUM = 3
+# A query for how far review has come with each drawn run. One that a reviewer passed over for a later run of its
+# stratum cannot be withdrawn: the sample would be left with the runs that were easy to review.
+_PROGRESS = f"""
+    SELECT audit_id, run_id, position, reviewed,
+           row_number() OVER (PARTITION BY audit_id ORDER BY position) AS place,
+           NOT bool_or(reviewed) OVER (PARTITION BY audit_id, {_STRATUM} ORDER BY position DESC) AS withdrawable
+    FROM (SELECT *, run_id IN ({REVIEWED}) AS reviewed FROM audit_runs)
+    JOIN runs USING (run_id)"""
 
 
 def own_verdicts_sql(where: str) -> str:
@@ -111,6 +119,13 @@ def record_draw(store: Store, audit_id: str, drawn: "pd.DataFrame") -> None:
         db.insert("audit_runs", rows)
 
 
+def record_scope(store: Store, audit_id: str, run_ids: Iterable[str]) -> None:
+    """Keep which runs an audit could draw, where its filters took only a part of some stratum."""
+    with store.writing() as db:
+        known = set(db.column("SELECT run_id FROM audit_scopes WHERE audit_id = ?", [audit_id]))
+        db.insert("audit_scopes", [{"audit_id": audit_id, "run_id": run} for run in run_ids if run not in known])
+
+
 def list_audit(store: Store, audit_id: str | None = None) -> "pd.DataFrame":
     """One audit's runs, or those of all, in the order drawn: audit_id run_id source model domain config chance."""
     query = f"""
@@ -123,93 +138,37 @@ def list_audit(store: Store, audit_id: str | None = None) -> "pd.DataFrame":
         return db.frame(query, [audit_id])
 
 
-def audit_findings(store: Store, by: str, filters: Filters) -> "pd.DataFrame":
-    """One row for each reviewed audit item: the columns `by`, and `run_id pitfall machine_verdict found chance`.
-
-    Where only some of a stratum's drawn runs have been reviewed, `chance` is lowered in proportion.
-    """
-    keys = group_keys(by, "r.")
-    where, parameters = filters.where()
+def list_audits(store: Store) -> "pd.DataFrame":
+    """A row an audit, the oldest first: audit_id, and how many runs are `drawn`, `reviewed` and `withdrawable`."""
     query = f"""
-        WITH drawn AS (
-            SELECT run_id, {_STRATUM}, chance / count(*) OVER (PARTITION BY {_STRATUM}) AS chance_each
+        SELECT audit_id,
+               count(*) AS drawn,
+               count(*) FILTER (reviewed) AS reviewed,
+               count(*) FILTER (withdrawable) AS withdrawable
+        FROM ({_PROGRESS})
+        GROUP BY ALL
+        ORDER BY min(position)"""
+    with store.reading() as db:
+        return db.frame(query)
+
+
+def withdraw_runs(store: Store, audit_id: str, keep: int) -> int:
+    """Take out of an audit the runs that review has not reached, beyond its first `keep`. Gives their number."""
+    leaving = f"SELECT run_id FROM ({_PROGRESS}) WHERE audit_id = ? AND withdrawable AND place > ?"
+    is_leaving = "run_id IN (SELECT unnest($leaving::VARCHAR[]))"
+    lower_chances = f"""
+        UPDATE audit_runs
+        SET chance = chance * staying.share
+        FROM (
+            SELECT run_id, avg(if({is_leaving}, 0, 1)) OVER (PARTITION BY {_STRATUM}, chance) AS share
             FROM audit_runs
             JOIN runs USING (run_id)
-        ),
-        reviewed AS (
-            SELECT run_id, pitfall, found, chance_each * count(*) OVER (PARTITION BY {_STRATUM}, pitfall) AS chance
-            FROM drawn
-            JOIN ({people_sql(AUDIT_LABEL)}) USING (run_id)
-        )
-        SELECT {keys} run_id, pitfall,
-               CASE WHEN machine_in_rate THEN machine_verdict END AS machine_verdict,
-               found, chance
-        FROM reviewed
-        JOIN {grouped_runs(by)} r USING (run_id)
-        JOIN verdicts USING (run_id, pitfall)
-        WHERE {where}"""
-    with store.reading() as db:
-        return db.frame(query, parameters)
-
-
-def machine_counts(store: Store, by: str, filters: Filters) -> "pd.DataFrame":
-    """What the machine alone says, for each group and pitfall.
-
-    Columns: the groups, pitfall; present and absent; unreached (of those, the ones in strata that the audit
-    missed); present_sq, cross and total_sq (see stats.intervals.design_effect). If a judge has read every drawn
-    run, the audit speaks for judged runs alone, and only those are counted.
-    """
-    where, parameters = filters.where()
-    with store.reading() as db:
-        drawn_but_not_judged = db.value(f"SELECT count(*) FROM audit_runs ANTI JOIN ({JUDGED}) USING (run_id)")
-        if not drawn_but_not_judged:
-            where += f" AND run_id IN ({JUDGED})"
-        return db.frame(_machine_counts_sql(by, where), parameters)
-
-
-def _machine_counts_sql(by: str, where: str) -> str:
-    keys = group_keys(by)
-    return f"""
-        WITH chosen AS MATERIALIZED (
-            SELECT {group_keys(f"{_STRATUM}, {by}")} run_id, case_key, steps
-            FROM {grouped_runs(by)} r
-            WHERE {where}
-        ),
-        strata AS (
-            SELECT {_STRATUM},
-                   count(*) AS size,
-                   count(*) FILTER (run_id IN (SELECT run_id FROM labels WHERE {AUDIT_LABEL})) AS reviewed
-            FROM chosen
-            WHERE steps > 0
-            GROUP BY ALL
-        ),
-        reach AS (
-            SELECT {_STRATUM},
-                   size * sum(reviewed) OVER () / sum(size) OVER () AS expected,
-                   reviewed = 0 AND expected >= {_EXPECTED_IN_MISSED_STRATUM} AS missed
-            FROM strata
-        ),
-        placed AS MATERIALIZED (
-            SELECT {keys} run_id, case_key, missed
-            FROM chosen
-            JOIN reach USING ({_STRATUM})
-        ),
-        per_case AS (
-            SELECT {keys} pitfall,
-                   count(*) AS total,
-                   count(*) FILTER (machine_verdict = 'present') AS hits,
-                   count(*) FILTER (missed) AS unreached
-            FROM verdicts
-            JOIN placed USING (run_id)
-            WHERE machine_in_rate
-            GROUP BY {keys} pitfall, case_key
-        )
-        SELECT {keys} pitfall,
-               sum(hits) AS present,
-               sum(total - hits) AS absent,
-               sum(unreached) AS unreached,
-               sum(hits * hits) AS present_sq,
-               sum(hits * total) AS "cross",
-               sum(total * total) AS total_sq
-        FROM per_case
-        GROUP BY ALL"""
+        ) staying
+        WHERE audit_runs.run_id = staying.run_id"""
+    with store.writing() as db:
+        runs = {"leaving": db.column(leaving, [audit_id, keep])}
+        db.execute(lower_chances, runs)
+        db.execute(f"DELETE FROM audit_runs WHERE {is_leaving}", runs)
+        db.execute(f"DELETE FROM review_holds WHERE queue = 'audit' AND {is_leaving}", runs)
+        db.execute("DELETE FROM audit_scopes WHERE audit_id NOT IN (SELECT audit_id FROM audit_runs)")
+    return len(runs["leaving"])

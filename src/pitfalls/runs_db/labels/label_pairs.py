@@ -83,6 +83,21 @@ def paired_runs(store: Store, sides: tuple[Side, Side], basis: Basis, filters: F
         return db.frame(f"SELECT run_id, model, domain, config, case_id, a, b FROM ({pairs}) ORDER BY ALL", parameters)
 
 
+def judge_hits(store: Store, judge: Side, filters: Filters) -> "pd.DataFrame":
+    """`author pitfall assessed present`: how often a judge, or each that can count, finds each pitfall."""
+    where, parameters = filters.where()
+    with store.reading() as db:
+        judge = Side(Origin.JUDGE, judge.author or chosen_judge(store) or "")
+        query = f"""
+            SELECT author, pitfall, count(*) AS assessed, count(*) FILTER (verdict = 'present') AS present
+            FROM ({opinions_sql(_given_by(judge))})
+            JOIN runs r USING (run_id)
+            WHERE verdict <> 'not_assessable' AND {where}
+            GROUP BY ALL
+            ORDER BY ALL"""
+        return db.frame(query, parameters)
+
+
 def reviewer_votes(store: Store, filters: Filters) -> "pd.DataFrame":
     """`pitfall present absent`: how many reviewers said each, of every item that two or more have assessed."""
     where, parameters = filters.where()

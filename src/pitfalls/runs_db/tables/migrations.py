@@ -80,6 +80,11 @@ def add_decisive_steps_and_second_quotes(db: Connection) -> None:
     schema.add_column(db, "verdicts", "cause", fill="CASE WHEN label_id IS NOT NULL THEN '' END")
 
 
+def add_table_of_audit_scopes(db: Connection) -> None:
+    """Format 1 did not keep an audit's filters, so its audits count as drawn from whole strata."""
+    schema.create_table(db, "audit_scopes")
+
+
 # For each format, the steps that lead to it from the one before, in order.
 STEPS: dict[int, list[MigrationStep]] = {
     2: [  # not released yet
@@ -90,6 +95,7 @@ STEPS: dict[int, list[MigrationStep]] = {
         add_zone_of_runs,
         add_case_keys_and_near_misses,
         add_what_runs_came_with,
+        add_table_of_audit_scopes,
         add_decisive_steps_and_second_quotes,
     ],
 }

@@ -16,6 +16,15 @@ class AuditRunRow(SQLModel, table=True):
     chance: float  # of being drawn, by this audit or another
 
 
+class AuditScopeRow(SQLModel, table=True):
+    """A run that a narrowed audit could draw: one whose filters go beyond model, domain and config."""
+
+    __tablename__ = "audit_scopes"
+
+    audit_id: str = Field(primary_key=True)
+    run_id: str = Field(primary_key=True)
+
+
 class HoldRow(SQLModel, table=True):
     """An item that a reviewer was given, or skipped. Others are given something else while the hold is fresh."""
 

@@ -1,10 +1,11 @@
-"""Drawing an audit, sharing it out, and doing it in a spreadsheet."""
+"""Planning, drawing and withdrawing an audit, sharing it out, and doing it in a spreadsheet."""
 
 import streamlit as st
 
 from pitfalls.app.dashboard.context import ask, workbench
 from pitfalls.app.dashboard.labels_upload import labels_upload
 from pitfalls.app.dashboard.widgets import download_csv, errors_shown, plain
+from pitfalls.app.results.readable import audit_plan_table
 from pitfalls.app.results.table_notes import notes_of
 from pitfalls.app.selection import Only
 
@@ -12,6 +13,7 @@ from pitfalls.app.selection import Only
 def audit_panel(only: Only) -> None:
     st.subheader("Draw an audit")
     draw_form(only)
+    _drawn_audits()
     st.subheader("Several reviewers")
     st.slider(
         "Share of runs that a second reviewer also gets",
@@ -45,8 +47,32 @@ def draw_form(only: Only) -> None:
         drawn = ask(workbench().audited_runs)
         so_far = f"Runs drawn so far: {drawn:,}. The same seed with a larger number enlarges that audit. "
         st.caption(f"{so_far if drawn else ''}The filters on the left apply.")
+        plan = ask(workbench().plan_audit, **only)
+        st.dataframe(audit_plan_table(plan), hide_index=True, width=640)
+        st.caption(plain(" ".join(notes_of(plan))))
     if submitted:
         with errors_shown():
             sheet = workbench().audit(size, seed=seed, **only)
             st.toast(plain(" ".join(notes_of(sheet))))
             st.rerun()
+
+
+def _drawn_audits() -> None:
+    """Each audit, with a way to take back the runs that review has not reached."""
+    for audit in ask(workbench().audits).to_dict("records"):
+        audit_id = audit["audit_id"]
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(
+                f"Audit `{audit_id}`: {audit['drawn']:,} drawn, {audit['reviewed']:,} reviewed", width="content"
+            )
+            with (
+                st.popover("Withdraw", disabled=not audit["withdrawable"]),
+                st.form(f"withdraw:{audit_id}", border=False),
+            ):
+                st.caption("Runs that review has not reached go back to Triage. No label is lost, and no rate moves.")
+                keep = st.number_input("Keep the first", 0, value=0, step=10, key=f"keep:{audit_id}")
+                submitted = st.form_submit_button("Withdraw the rest")
+        if submitted:
+            with errors_shown():
+                st.toast(plain(workbench().withdraw_audit(audit_id, keep=keep)))
+                st.rerun()
