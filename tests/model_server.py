@@ -23,6 +23,8 @@ class Response:
     finish_reason: str = "stop"
     usage: tuple[int, int] = (1000, 100)  # tokens in and out
     raw: bytes | None = None  # the whole HTTP body, in place of all the above
+    breaks_off: bool = False  # the connection closes halfway through the body
+    drips: int = 0  # spaces that come before the body, ten a second
 
     def body(self, model="gpt-4o"):
         if self.status != 200:
@@ -40,6 +42,11 @@ class Response:
                 "total_tokens": sum(self.usage),
             },
         }
+
+
+def refusal(status, headers=None, **error):
+    """An error reply with these fields, such as `message` and `code`."""
+    return Response(status=status, headers=headers or {}, raw=json.dumps({"error": error}).encode())
 
 
 def as_response(answer):
@@ -113,15 +120,21 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.keys.append(self.headers.get("Authorization"))
         response = as_response(self.server.script(request))
         self.server.closing.wait(response.delay)
-        body = json.dumps(response.body(request["model"])).encode() if response.raw is None else response.raw
+        body = json.dumps(response.body(request.get("model"))).encode() if response.raw is None else response.raw
         self.send_response(response.status)
         for name, value in {
             "Content-Type": "application/json",
-            "Content-Length": len(body),
+            "Content-Length": response.drips + len(body),
             **response.headers,
         }.items():
             self.send_header(name, str(value))
         self.end_headers()
+        for _ in range(response.drips):
+            self.wfile.write(b" ")
+            self.server.closing.wait(0.1)
+        if response.breaks_off:
+            body = body[: len(body) // 2]
+            self.close_connection = True
         self.wfile.write(body)
 
     def log_message(self, *_):

@@ -134,7 +134,7 @@ def test_anthropic_is_asked_to_cache_the_prefix_and_gets_the_judges_schema(monke
     body = {"id": "1", "model": "claude", "content": [{"type": "text", "text": "{}"}], "stop_reason": "end_turn"}
     with ModelServer(in_turn(Response(raw=json.dumps(body | {"usage": usage}).encode()))) as server:
         model = ModelClient("anthropic/claude-sonnet-4-5", api_base=server.url)
-        reply = model.complete([Message("system", "The rubric."), *HELLO], schema=reply_schema(PITFALLS))
+        reply = model.complete([Message("system", "The rubric."), *HELLO], schema=reply_schema(PITFALLS, PITFALLS))
     [request] = server.requests
     assert (reply.text, reply.tokens_in) == ("{}", 10)
     assert request["system"] == [{"type": "text", "text": "The rubric.", "cache_control": {"type": "ephemeral"}}]

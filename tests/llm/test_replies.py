@@ -18,7 +18,7 @@ DRAFT = json.dumps({"reading": "x" * 900, "verdicts": {"a": absent(), "b": absen
 
 
 def verdicts(text):
-    reading = read_reply(text, asked=["a", "b"], quotes=Quotes(RUN), view=views_of(RUN, 10_000)[0])
+    reading = read_reply(text, asked=["a", "b"], causes=(), quotes=Quotes(RUN), view=views_of(RUN, 10_000)[0])
     return {pitfall: str(finding.verdict) for pitfall, finding in reading.findings.items()}
 
 

@@ -720,6 +720,7 @@ class Workbench:
             budget=budget,
             concurrency=concurrency,
             on_run=lambda run, report: announce(run_line(run, report)),
+            on_wait=announce,
         )
 
     @staticmethod

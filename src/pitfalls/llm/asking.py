@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pitfalls.llm.chat import ContextOverflow, FatalModelError, Message, ModelError, Reply, Schema
+from pitfalls.llm.cut_prompts import CutPrompt, was_cut
 from pitfalls.llm.replies import Unusable
 
 Answer = TypeVar("Answer")
@@ -52,7 +53,7 @@ class Asker:
     """Asks nothing twice: a usable reply is on disk before anything is made of it, until `forget`.
 
     With `call`, it asks the model. Without, it looks in `responses`, hands the requests that are still
-    open to `on_open`, and raises `Pending`.
+    open to `on_open`, and raises `Pending`. Those that have a response go to `on_response`.
     """
 
     def __init__(
@@ -62,12 +63,14 @@ class Asker:
         call: Callable[[str, Sequence[Message], Schema, float | None], Reply] | None = None,
         responses: Mapping[str, Sequence[Reply | ModelError]] | None = None,
         on_open: Callable[[Request], None] = lambda _: None,
+        on_response: Callable[[Request], None] = lambda _: None,
     ) -> None:
         self._folder = folder
         self._call = call
         self.live = call is not None
         self._responses = responses or {}
         self._on_open = on_open
+        self._on_response = on_response
         self._used: defaultdict[str, set[str]] = defaultdict(set)  # the files of saved replies, by topic
         self.matched: set[str] = set()  # the ids in `responses` that something asked for
 
@@ -77,6 +80,7 @@ class Asker:
         self._used[request.topic].add(path.name)
         if request.id in self._responses:
             self.matched.add(request.id)
+            self._on_response(request)
         with suppress(FileNotFoundError, UnicodeDecodeError, Unusable):
             return read(path.read_text("utf-8"))
         failure = None
@@ -102,7 +106,11 @@ class Asker:
 
     def _replies(self, request: Request) -> Iterable[Reply | ModelError]:
         """The replies to try in turn. A call is made only when the one before it was of no use."""
-        yield from self._responses.get(request.id, ())
+        for response in self._responses.get(request.id, ()):
+            if isinstance(response, Reply) and was_cut(response.tokens_in, request.messages):
+                yield CutPrompt(response.tokens_in, request.messages)
+            else:
+                yield response
         if not self._call:
             return
         yield self._call(request.model, request.messages, request.schema, request.temperature)

@@ -8,8 +8,9 @@ from typing import Any
 
 from pitfalls.llm.asking import Request
 from pitfalls.llm.chat import ModelError, Reply, response_format
-from pitfalls.llm.failures import Failure, kind_of, one_line
+from pitfalls.llm.failures import Failure, failure_in
 from pitfalls.llm.model_facts import facts_of
+from pitfalls.llm.redaction import one_line
 from pitfalls.taxonomy.errors import UnreadableFile
 
 # What reading JSON raises when it is none, or not of the expected shape.
@@ -17,15 +18,19 @@ _WRONG_SHAPE = (ValueError, LookupError, ArithmeticError, TypeError, AttributeEr
 _CUT_OFF = ("length", "max_tokens", "model_length")  # providers' names for a reply that ran into its limit
 
 
-def request_line(request: Request) -> str:
+def goes_without_temperature(request: Request) -> bool:
+    """A batch cannot try again without the temperature, so it goes only to models known to take one."""
     facts = facts_of(request.model)
+    return request.temperature is not None and (facts.reasons or not facts.provider)
+
+
+def request_line(request: Request) -> str:
     body: dict[str, Any] = {
         "model": request.model.removeprefix("openai/"),
         "messages": [{"role": message.role, "content": message.content} for message in request.messages],
         "response_format": response_format(request.schema),
     }
-    # A batch cannot try again without the temperature, so it goes only to models known to take one.
-    if request.temperature is not None and facts.provider and not facts.reasons:
+    if request.temperature is not None and not goes_without_temperature(request):
         body["temperature"] = request.temperature
     return json.dumps({"custom_id": request.id, "method": "POST", "url": "/v1/chat/completions", "body": body}) + "\n"
 
@@ -75,10 +80,9 @@ def _outcome(record: dict[str, Any]) -> Reply | ModelError:
 
 
 def _model_error(error: object) -> ModelError:
-    if isinstance(error, dict):
-        error = error.get("message", error)
-    cause = one_line(str(error))
-    if kind_of(cause, None) is Failure.OVERFLOW:
+    failure = failure_in(error, None, {})
+    cause = one_line(failure.words)
+    if failure.kind is Failure.OVERFLOW:
         cause += " Write the requests again with a smaller --context."
     return ModelError(cause)
 
@@ -91,4 +95,6 @@ def _reply_in(body: dict[str, Any]) -> Reply:
         content = "".join(block.get("text", "") for block in content)
     text = content if isinstance(content, str) else json.dumps(content)
     finish_reason = str(choice.get("finish_reason")).lower()
-    return Reply(text=text, cut_off=finish_reason in _CUT_OFF)
+    usage = body.get("usage")
+    counted = usage.get("prompt_tokens") if isinstance(usage, dict) else None
+    return Reply(text=text, cut_off=finish_reason in _CUT_OFF, tokens_in=counted if isinstance(counted, int) else 0)

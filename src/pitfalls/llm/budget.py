@@ -14,8 +14,10 @@ class Budget:
 
     def __init__(self, limit: float | None = None) -> None:
         self.limit = limit
-        self.spent = 0.0
-        self._doubtful = 0.0  # calls that timed out, which the provider may have billed all the same
+        self.spent = 0.0  # with an estimate for the lost calls
+        self.lost_calls = 0  # their replies never arrived whole, and may have been billed all the same
+        self.lost_cost = 0.0  # their part of `spent`
+        self._doubtful = 0.0  # what they could have cost on top of that
         self._reserved: list[float] = []
         self._changed = threading.Condition()
 
@@ -30,14 +32,15 @@ class Budget:
                 self._changed.wait()
             self._reserved.append(most)
 
-    def settle(self, most: float, cost: float | None) -> None:
-        """Ends a reservation. A `cost` of None means that nobody knows whether the call was billed."""
+    def settle(self, most: float, cost: float, *, lost: bool = False) -> None:
+        """Ends a reservation. A `lost` call's cost is an estimate, so all that it reserved stays set aside."""
         with self._changed:
             self._reserved.remove(most)
-            if cost is None:
-                self._doubtful += most
-            else:
-                self.spent += cost
+            self.spent += cost
+            if lost:
+                self.lost_calls += 1
+                self.lost_cost += cost
+                self._doubtful += max(most - cost, 0.0)
             self._changed.notify_all()
 
     def _committed(self) -> float:

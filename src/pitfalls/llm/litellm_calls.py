@@ -1,20 +1,23 @@
 """One attempt at a model call, through litellm. `ModelClient` adds the retries and the budget."""
 
 import gc
+import json
 import logging
 import os
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl
 
-from pitfalls.llm.chat import Message, Reply, encodable
-from pitfalls.llm.failures import CallFailed
+from pitfalls.llm.chat import Message, Reply, encodable, prompt_tokens
+from pitfalls.llm.failures import CallFailed, Failure, failure_in
 from pitfalls.llm.model_facts import facts_of
 
 _NO_KEY = "none"  # local servers want no key, but litellm insists on one
+_OLLAMA = ("ollama", "ollama_chat")
+_ROOM_FOR_A_REPLY = 8192  # tokens
 _loading = threading.Lock()
 
 
@@ -38,7 +41,10 @@ def load_litellm() -> Any:
 class Endpoint:
     """A model, and the address at which it is asked."""
 
-    def __init__(self, model: str, api_base: str | None, timeout: float) -> None:
+    def __init__(self, model: str, api_base: str | None, timeout: float, context: int | None) -> None:
+        load_litellm()  # now, so that it takes nothing from the first call's time
+        self._context = context
+        self._context_needed = 0  # by the longest request so far
         self._facts = facts_of(model)
         self._arguments: dict[str, Any] = {"model": model, "timeout": timeout, "max_retries": 0, "drop_params": True}
         if api_base:
@@ -53,19 +59,43 @@ class Endpoint:
             self._arguments["api_key"] = os.environ.get("OPENAI_API_KEY", "").strip() or _NO_KEY
             if "?" in address:
                 self._arguments["client"] = _client_with_query(address, self._arguments["api_key"])
+        self.provider = provider
         # Other providers cache a repeated prefix unasked.
         self._asks_for_caching = "claude" in model and provider != "openai"
+
+    def unfit(self, options: Mapping[str, Any]) -> set[str]:
+        """The options that are not for this model: it does worse with them, or litellm would drop them unsaid."""
+        # At temperature 0 a model that thinks is apt to go round in circles, as Google and Qwen warn.
+        names = {"temperature"} if self._facts.reasons else set()
+        try:
+            plain = self._translated()
+            return names | {name for name, value in options.items() if self._translated(**{name: value}) == plain}
+        except Exception:  # such as for an unknown provider; the call itself fails alike, and is explained
+            return names
+
+    def _translated(self, **options: Any) -> object:
+        """The parameters that the provider gets for these options."""
+        model = self._arguments["model"].removeprefix(f"{self.provider}/")
+        return load_litellm().get_optional_params(model, custom_llm_provider=self.provider, drop_params=True, **options)
 
     def send(self, messages: Sequence[Message], options: Mapping[str, Any]) -> Reply:
         """The reply, with tokens and cost only where the provider counts them. Raises `CallFailed`."""
         key = self._arguments.get("api_key", _NO_KEY)
         if not (key.isascii() and key.isprintable()):  # the HTTP library's own complaint would show the key
             raise CallFailed("OPENAI_API_KEY holds a character that no key has.", 401)
+        if self.provider in _OLLAMA:
+            options = {**options, "num_ctx": self._context or self._context_for(messages)}
         try:
             response = load_litellm().completion(messages=self._as_sent(messages), **self._arguments, **options)
             return self._reply_in(response)
         except Exception as error:  # litellm lets each provider's own exceptions through
             raise _failure(error) from error
+
+    def _context_for(self, messages: Sequence[Message]) -> int:
+        """A power of two that never shrinks, since Ollama loads the model anew for each change."""
+        tokens = prompt_tokens(messages) * 5 // 4 + _ROOM_FOR_A_REPLY
+        self._context_needed = max(self._context_needed, 1 << tokens.bit_length())
+        return self._context_needed
 
     def _as_sent(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
         sent: list[dict[str, Any]] = [
@@ -115,18 +145,35 @@ def _client_with_query(address: str, key: str) -> object:
 
 
 def _failure(error: Exception) -> CallFailed:
-    words = str(error)
-    if code := _provider_code(error):
-        words += f" ({code})"
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    return CallFailed(words, getattr(error, "status_code", None), headers.get("retry-after", ""))
+    """What happened on the wire. litellm's own status is a guess from the words, so it counts only failing that."""
+    import httpx
+
+    for cause in reversed(list(_chain(error))):
+        if isinstance(cause, httpx.HTTPStatusError):
+            response = cause.response
+            return failure_in(_json_or_text(response.text), response.status_code, response.headers)
+        if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError | httpx.UnsupportedProtocol):
+            return CallFailed(str(cause) or str(error), known_kind=Failure.UNREACHABLE)
+        if isinstance(cause, httpx.TimeoutException):
+            return CallFailed("No reply came in time.", maybe_billed=True, known_kind=Failure.TIMEOUT)
+        if isinstance(cause, httpx.RemoteProtocolError | httpx.ReadError | httpx.DecodingError | json.JSONDecodeError):
+            return CallFailed(
+                f"The reply broke off, or is no JSON: {cause}", maybe_billed=True, known_kind=Failure.PASSING
+            )
+    return CallFailed(str(error), getattr(error, "status_code", None))
 
 
-def _provider_code(error: BaseException | None) -> str:
-    """A code such as insufficient_quota, which tells what the words may not. Only the wrapped error has it."""
-    while error:
-        body = getattr(error, "body", None)
-        if isinstance(body, dict) and body.get("code"):
-            return str(body["code"])
-        error = error.__context__
-    return ""
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    """An error, and those that it wraps."""
+    seen = set()
+    while error and id(error) not in seen:  # litellm raises some errors from themselves
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _json_or_text(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -1,5 +1,6 @@
 """A model's prices and limits, from the table that ships with litellm. Estimates and budgets rest on them."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -10,6 +11,8 @@ import msgspec
 
 _LONGEST_REPLY = 8_192  # tokens
 _LONGEST_REPLY_WITH_THINKING = 32_768
+# Open models that think, under the names that local servers give them. The table has few of those.
+_THINKS = re.compile(r"qwq|qwen-?3|deepseek-r1|gpt-oss|magistral|thinking|reason", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,7 +36,7 @@ def facts_of(model: str) -> ModelFacts:
     """Looks the name up as it is, and then without its provider."""
     bare_name = model.partition("/")[2]
     entry = _table().get(model) or _table().get(bare_name) or {}
-    reasons = bool(entry.get("supports_reasoning"))
+    reasons = bool(entry.get("supports_reasoning") if entry else _THINKS.search(model))
     wanted = _LONGEST_REPLY_WITH_THINKING if reasons else _LONGEST_REPLY
     return ModelFacts(
         provider=entry.get("litellm_provider", ""),

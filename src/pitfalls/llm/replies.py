@@ -11,7 +11,7 @@ from typing import Any
 import json_repair
 
 from pitfalls.llm.chat import ModelError, encodable
-from pitfalls.llm.failures import one_line
+from pitfalls.llm.redaction import one_line
 
 _OPENING = re.compile(r"\{\s*[\"']?\w")
 _THINKING = ("think", "thinking", "reasoning")

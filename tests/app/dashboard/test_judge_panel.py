@@ -13,7 +13,7 @@ from pitfalls.taxonomy.errors import PitfallsError
 from tests.app.judged import add
 from tests.browsing import settle
 from tests.judge_replies import reply
-from tests.model_server import ModelServer
+from tests.model_server import ModelServer, Response
 
 
 @pytest.fixture
@@ -28,7 +28,14 @@ def default_server(monkeypatch):
 def test_a_job_outlives_its_tab_and_can_be_stopped(store, dashboard, page):
     add(store, 20)
     permits = threading.Semaphore(2)
-    with ModelServer(lambda request: permits.acquire(timeout=120) and reply(request)) as server:
+    limited = iter([Response("Slow down.", 429, {"Retry-After": "600"})])
+
+    def script(request):
+        if "response_format" in request:
+            return Response("No schema here.", 400)
+        return next(limited, None) or (permits.acquire(timeout=120) and reply(request))
+
+    with ModelServer(script) as server:
         page.goto(f"{dashboard}/data?view=judge")
         page.get_by_role("textbox", name="Judge model").fill("gpt-4o")
         page.get_by_role("button", name="Estimate the cost").click()
@@ -42,11 +49,13 @@ def test_a_job_outlives_its_tab_and_can_be_stopped(store, dashboard, page):
 
         later.goto(f"{dashboard}/data?view=judge")
         expect(later.get_by_text("is judging: 2 of 20")).to_be_visible(timeout=120_000)
+        expect(later.get_by_text("min to ask again: gpt-4o is at a rate limit. (Slow down.)")).to_be_visible()
         later.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
-        expect(later.get_by_text("Stopping once")).to_be_visible()
+        expect(later.get_by_text("Stopping. The calls in flight")).to_be_visible()
         later.wait_for_timeout(1000)
         permits.release(20)
-        expect(later.get_by_text("the 10 runs that are left")).to_be_visible()
+        expect(later.get_by_text("the 11 runs that are left")).to_be_visible()
+        expect(later.get_by_text("gpt-4o was asked without the schema")).to_be_visible()
     settle(later)
     later.get_by_role("combobox", name="The judge that counts").click()
     later.get_by_role("option", name="gpt-4o@").click()

@@ -11,6 +11,7 @@ from collections import Counter
 import pytest
 
 from pitfalls.runs_db.labels.label_rows import list_labels
+from pitfalls.taxonomy.decisive import DECISIVE
 from tests.app.judged import add
 from tests.builders import REAL_DATA
 from tests.children import PITFALLS_COMMAND, child
@@ -71,7 +72,8 @@ def test_failing_calls_and_a_kill_leave_every_run_labelled_once(store, cli):
         gate.set()
         cli("classify", "--judge", "gpt-4o", "--api-base", server.url, "--concurrency", 16, "--timeout", 4)
     labels = list_labels(store, everything=True).query("origin == 'judge'")
-    assert labels.groupby("run_id").size().tolist() == [12] * runs
+    assert labels.query(f"pitfall != {DECISIVE!r}").groupby("run_id").size().tolist() == [12] * runs
+    assert not labels.duplicated(["run_id", "pitfall"]).any()
     assert not labels["unverified"].any()
     assert len(answered) == runs
     assert len(server.requests) > runs * 1.2

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from pitfalls.app.cli.printing import say
-from pitfalls.app.judging.job_calls import Calls, JobOutcome, JobProgress
+from pitfalls.app.judging.job_calls import Calls, JobOutcome, JobProgress, ProgressLine
 from pitfalls.app.selection import Only
 
 _LINE_EVERY = 10.0  # seconds between lines of progress, where there is no terminal
@@ -31,7 +31,7 @@ def _option(text: str, *names: str, **settings: Any) -> Any:
 def call_options(
     api_base: Annotated[str | None, _option("The address of a local or other server.", metavar="URL")] = None,
     concurrency: Annotated[int, _option("Calls at a time.", min=1, max=512, metavar="N")] = 8,
-    timeout: Annotated[float, _option("How long to wait for a reply.", metavar="SECONDS")] = 300,
+    timeout: Annotated[float, _option("The longest that one call may take.", metavar="SECONDS")] = 300,
     budget: Annotated[float | None, _option("Stop before this much is spent.", min=0, metavar="USD")] = None,
     dry_run: Annotated[bool, _option("Print the tokens and the cost, and call nothing.", "--dry-run")] = False,
     write_requests: Annotated[Path | None, _option("Write OpenAI Batch requests instead.", metavar="FILE")] = None,
@@ -56,7 +56,7 @@ def is_live(calls: Calls) -> bool:
 
 @contextmanager
 def watched(description: str, only: Only, calls: Calls) -> Iterator[Calls]:
-    """The keywords for a job, with its progress shown. The first Ctrl-C lets the paid calls in flight end."""
+    """The keywords for a job, with its progress shown. The first Ctrl-C gives the paid calls in flight a moment."""
     shown = _bar(description) if sys.stderr.isatty() else _lines(description)
     with _stop_on_ctrl_c() as stop, shown as progress:
         yield {**calls, **only, "progress": progress, "stop": stop}
@@ -84,7 +84,7 @@ def _stop_on_ctrl_c() -> Iterator[threading.Event]:
     def interrupt(*_: object) -> None:
         stop.set()
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        say("Stopping once the calls in flight have ended. Ctrl-C again gives them up.")
+        say("Stopping. The calls in flight get a few seconds to end. Ctrl-C again gives them up.")
 
     previous = signal.signal(signal.SIGINT, interrupt)
     try:
@@ -95,23 +95,37 @@ def _stop_on_ctrl_c() -> Iterator[threading.Event]:
 
 @contextmanager
 def _bar(description: str) -> Iterator[JobProgress]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeRemainingColumn
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+    from rich.text import Text
 
-    columns = (description, BarColumn(), "{task.description}", TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total, text: bar.update(task, description=text, completed=done, total=total)
+    console = Console(stderr=True)
+    counts = TextColumn("{task.description}", markup=False)
+    bar = Progress(description, BarColumn(), counts, TimeRemainingColumn(), console=console)
+    task = bar.add_task("", total=None)
+    with Live(bar, console=console, transient=True, refresh_per_second=4) as live:
+
+        def draw(done: int, total: int, text: str) -> None:
+            line = ProgressLine.of(text)
+            bar.update(task, description=line.count, completed=done, total=total)
+            live.update(Group(bar, Text(line.wait, style="yellow")) if line.wait else bar)
+
+        yield draw
 
 
 @contextmanager
 def _lines(description: str) -> Iterator[JobProgress]:
+    """A line now and then, and one at once for each new kind of wait."""
     due = time.monotonic() + _LINE_EVERY
+    told = {""}
 
     def print_line(_done: int, _total: int, text: str) -> None:
         nonlocal due
-        if time.monotonic() >= due:
+        kind = ProgressLine.of(text).kind_of_wait
+        if time.monotonic() >= due or kind not in told:
             due = time.monotonic() + _LINE_EVERY
+            told.add(kind)
             say(f"{description}: {text}")
 
     yield print_line

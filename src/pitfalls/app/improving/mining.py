@@ -60,7 +60,7 @@ def mine_lessons(
         coach = Coach(model=model, catalogue=catalogue(store), accepted=accepted, context=context)
         return _Plan(coach, pairs)
 
-    with ModelJob(store, calls, progress, stop) as job:
+    with ModelJob(store, calls, progress, stop, context) as job:
         job.claim("lessons")
         chosen = planned(store, "lessons", _Plan, plan if model else None, calls)
         before = {lesson.id for lesson in load_lessons(store)}

@@ -4,16 +4,17 @@
 """
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
-from itertools import chain, product
+from itertools import product
 
 from pitfalls.agent.dataset import Case, Dataset
 from pitfalls.agent.settings import Settings
 from pitfalls.app.importing.storing import add_runs
 from pitfalls.llm.budget import Budget
 from pitfalls.llm.client import ModelClient
+from pitfalls.llm.traffic import kind_of_wait
 from pitfalls.llm.workers import in_threads
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.runs.run_changes import renamed
@@ -85,6 +86,7 @@ def run_study(
     budget: float | None = None,
     concurrency: int = 1,
     on_run: Callable[[Run, StudyReport], None] = lambda run, report: None,
+    on_wait: Callable[[str], None] = lambda sentence: None,
 ) -> StudyReport:
     """Makes the runs that the store lacks. Runs in progress when the study stops are dropped, and made anew later."""
     from pitfalls.agent.controller import investigate
@@ -109,10 +111,19 @@ def run_study(
         source = f"{named.config}/{case.id}-{sample}"
         return replace(run, model=named.model, config=named.config, sample=sample, source=source)
 
-    finished = in_threads(make, todo, min(concurrency, len(todo)), no_more)
-    outcomes = (outcome for _, outcome in chain.from_iterable(finished))
+    def outcomes() -> Iterator[Run | Exception]:
+        told = {""}  # the kinds of wait, since the last run ended
+        for finished in in_threads(make, todo, min(concurrency, len(todo)), no_more):
+            wait = client.traffic.waiting()
+            if kind_of_wait(wait) not in told:
+                told.add(kind_of_wait(wait))
+                on_wait(wait)
+            for _, outcome in finished:
+                told = {""}
+                yield outcome
+
     try:
-        _collect(store, outcomes, report, on_run, no_more)
+        _collect(store, outcomes(), report, on_run, no_more)
     except KeyboardInterrupt:
         report.stopped = "Interrupted."
     finally:

@@ -86,7 +86,7 @@ def classify(
     stop: threading.Event | None = None,
 ) -> tuple[list[str], JobReport]:
     """Judges what is left to judge. Gives the judges' names, and what became of the runs."""
-    with ModelJob(store, calls, progress, stop) as job:
+    with ModelJob(store, calls, progress, stop, options.context) as job:
         tasks = _tasks_of_responses(store, job, options)
         if not tasks:
             tasks = [_task_of_options(store, options, keep=not calls.dry_run)]

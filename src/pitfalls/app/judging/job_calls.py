@@ -8,27 +8,45 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pitfalls.app.selection import Only, filters_of
+from pitfalls.llm.traffic import WAITING, kind_of_wait
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.store import Store
 
 if TYPE_CHECKING:
     from pitfalls.app.judging.model_job import CallOptions, JobReport
 
-JobProgress = Callable[[int, int, str], None]  # done, in all, and a line with the failures and the cost so far
+JobProgress = Callable[[int, int, str], None]  # done, in all, and a line with the failures, the cost and any wait
+
+
+@dataclass(frozen=True, slots=True)
+class ProgressLine:
+    """The line that a `JobProgress` gets, taken apart for a terminal or a page that shows a wait by itself."""
+
+    count: str
+    wait: str  # empty while nothing holds the job up
+
+    @classmethod
+    def of(cls, text: str) -> "ProgressLine":
+        count, is_waiting, rest = text.partition(f". {WAITING}")
+        return cls(count, WAITING + rest if is_waiting else "")
+
+    @property
+    def kind_of_wait(self) -> str:
+        return kind_of_wait(self.wait)
 
 
 class Calls(Only, total=False):
-    """The filters, and how the model is called. docs/judge.md explains the flags of the same names."""
+    """The filters, and how the model is called. docs/models.md explains the flags of the same names."""
 
     api_base: str | None
     concurrency: int
-    timeout: float  # seconds for one reply
+    timeout: float  # seconds for the whole of one call
     budget: float | None  # US dollars
     dry_run: bool  # only count the tokens and the cost
     write_requests: str | os.PathLike[str] | None  # write a Batch API file instead of calling
     read_responses: str | os.PathLike[str] | None  # load that batch's responses
     progress: JobProgress | None
-    stop: threading.Event | None  # once it is set, the job ends with the calls in flight
+    stop: threading.Event | None  # once it is set, the job ends within seconds
 
 
 @dataclass(frozen=True, slots=True)

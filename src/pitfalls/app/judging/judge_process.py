@@ -19,8 +19,8 @@ import psutil
 from pitfalls.app.judging.classifying import JudgeOptions, classify, summary
 from pitfalls.app.judging.model_job import CallOptions, JobReport
 from pitfalls.app.user_files import replacing
-from pitfalls.llm.failures import without_keys
 from pitfalls.llm.model_facts import is_listed
+from pitfalls.llm.redaction import without_keys
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.errors import PitfallsError, describe
 
@@ -38,7 +38,7 @@ class JobStatus:
     models: tuple[str, ...]
     report: JobReport = field(default_factory=JobReport)
     running: bool = True
-    stopping: bool = False  # it was told to stop, and waits for its calls in flight
+    stopping: bool = False  # it was told to stop, and gives its calls in flight a few seconds
     summary: str = ""  # what became of the runs, once it has ended
     error: str = ""  # or why it failed
 
@@ -66,7 +66,7 @@ def start_job(store: Store, options: JudgeOptions, calls: CallOptions, *, truste
 
 
 def stop_job(store: Store) -> None:
-    """The job ends once its calls in flight have."""
+    """The job ends within seconds."""
     _file(store, "stop").touch()
 
 

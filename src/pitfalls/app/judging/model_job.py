@@ -9,12 +9,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Self, TextIO, TypeVar
 
 from pitfalls.app.user_files import read_text, replacing
 from pitfalls.llm.asking import Asker, Pending, Request
-from pitfalls.llm.batches import Responses, read_responses, request_line
+from pitfalls.llm.batches import Responses, goes_without_temperature, read_responses, request_line
 from pitfalls.llm.budget import Budget, BudgetReached
 from pitfalls.llm.chat import FatalModelError, Message, ModelError, Reply, Schema, Stopped, prompt_tokens
 from pitfalls.llm.client import ModelClient
@@ -35,7 +36,7 @@ class CallOptions:
 
     api_base: str | None = None  # the address of a server to ask in place of the provider's own
     concurrency: int = 8  # calls at a time
-    timeout: float = 300.0  # seconds a call
+    timeout: float = 300.0  # seconds for the whole of one call
     budget: float | None = None  # US dollars
     dry_run: bool = False  # only count and price the requests
     write_requests: Path | None = None  # put them in this batch file
@@ -64,12 +65,17 @@ class JobReport:
     tokens_out: int = 0
     left_out: dict[str, set[str]] = field(default_factory=dict)  # by model: "schema" or "temperature", if not sent
     warnings: list[str] = field(default_factory=list)
+    waiting: str = ""  # what holds the job up right now, as a sentence
 
     @property
     def left(self) -> int:
         return self.total - self.done - len(self.failed)
 
     def progress_text(self) -> str:
+        """How far the job is, and then what it waits for, if anything."""
+        return ". ".join(filter(None, [self.count_text(), self.waiting]))
+
+    def count_text(self) -> str:
         failed = f", {len(self.failed):,} failed" if self.failed else ""
         cost = "price unknown" if self.unpriced else self.cost_text()
         return f"{self.done:,} of {self.total:,}{failed}, {cost}"
@@ -83,8 +89,7 @@ class JobReport:
 
     def cost_text(self) -> str:
         """Never a zero for a price that is not known."""
-        is_small = 0 < self.cost < 0.1
-        dollars = f"${self.cost:.4f}" if is_small else f"${self.cost:,.2f}"
+        dollars = _dollars(self.cost)
         if not self.unpriced:
             return dollars
         unknown = f"no known price for {', '.join(sorted(self.unpriced))}"
@@ -104,7 +109,9 @@ class ModelJob:
         options: CallOptions,
         progress: Callable[[JobReport], None] = lambda _: None,
         stop: threading.Event | None = None,
+        context: int | None = None,
     ) -> None:
+        """`context` is the tokens that the user says a model can read."""
         _check(options)
         self.options = options
         self.report = JobReport()
@@ -112,14 +119,23 @@ class ModelJob:
         self._folder = Path(f"{store.path}.replies")
         self._progress = progress
         self._stop = stop or threading.Event()
+        self._context = context
         self._budget = Budget(options.budget)
+        self._fatal: FatalModelError | None = None
+        self._written_for: set[str] = set()  # the models in the file of requests
         self._clients: dict[str, ModelClient] = {}
         self._connecting = threading.Lock()
         self._file: TextIO | None = None
         self._held = ExitStack()
         self._claimed: set[str] = set()
         call = self._call if options.live else None
-        self._asker = Asker(self._folder, call=call, responses=self.responses.by_request, on_open=self._count)
+        self._asker = Asker(
+            self._folder,
+            call=call,
+            responses=self.responses.by_request,
+            on_open=self._count,
+            on_response=self._note_batched,
+        )
 
     def __enter__(self) -> Self:
         if self.options.write_requests and not self.options.dry_run:
@@ -128,8 +144,7 @@ class ModelJob:
 
     def __exit__(self, *error: object) -> None:
         self._held.__exit__(*error)  # type: ignore[arg-type]
-        for model, names in self.report.left_out.items():
-            self.report.warnings.append(f"{model} was asked without the {' and the '.join(sorted(names))}.")
+        self.report.warnings += self._warnings_about_calls()
         if lines := self.responses.bad_lines:
             self.report.warnings.append(f"Lines that are no response: {len(lines)}, the first being line {lines[0]}.")
         if unused := len(self.responses.by_request.keys() - self._asker.matched):
@@ -137,6 +152,17 @@ class ModelJob:
                 f"Responses that were not needed: {unused}. They were read before, or are for other runs or "
                 "options, or their run or its rubric has changed."
             )
+
+    def _warnings_about_calls(self) -> Iterator[str]:
+        for model, names in self.report.left_out.items():
+            yield f"{model} was asked without the {' and the '.join(sorted(names))}."
+        for model, client in self._clients.items():
+            if client.undercounts:
+                yield f"{model} counted far fewer tokens than it was sent. Check that its server does not cut prompts."
+        if lost := self._budget.lost_calls:
+            estimate = self._budget.lost_cost
+            counted = f" The cost includes an estimate of {_dollars(estimate)} for them." if estimate else ""
+            yield f"Calls that broke off, timed out or were given up, and may have been billed: {lost:,}.{counted}"
 
     def claim(self, name: str) -> None:
         """Keeps a second job of this name out until this one ends, since both would pay for the same calls."""
@@ -167,35 +193,47 @@ class ModelJob:
         unsaved: dict[str, Result] = {}
         due = time.monotonic() + _SAVE_EVERY
         concurrency = self.options.concurrency if self.options.live else 1
+        # Going on with cheaper runs once the budget is reached would spoil the random sample.
+        items = takewhile(lambda _: not self.report.stopped, items)
         try:
             self._progress(self.report)
             for outcomes in in_threads(lambda pair: work(pair[1], self._asker), items, concurrency, self._stop):
                 by_topic = [(topic, result) for (topic, _), result in outcomes]
-                # All results are kept before any is recorded, since recording a fatal error raises it.
+                # All results are kept before any is recorded, since recording an unforeseen error raises it.
                 unsaved |= {topic: result for topic, result in by_topic if not isinstance(result, Exception)}
                 for topic, result in by_topic:
                     self._record(topic, result)
                 if time.monotonic() >= due:
                     self._save(unsaved, save)
                     due = time.monotonic() + _SAVE_EVERY
+                self._look_at_calls()
                 self._progress(self.report)
         except BaseException:
             self._stop.set()
             raise
         finally:
+            self.report.waiting = ""
             self._save(unsaved, save)
+        if self._fatal:
+            raise self._fatal
         if self._stop.is_set() and self.report.left and not self.report.stopped:
             self.report.stopped = "Stopped."
             self.report.interrupted = True
 
+    def _look_at_calls(self) -> None:
+        """Brings the cost up to date, and what the job waits for."""
+        if not self.options.live:
+            return
+        self.report.cost = self._budget.spent
+        waits = filter(None, [client.traffic.waiting() for client in list(self._clients.values())])
+        self.report.waiting = next(waits, "")
+
     def _record(self, topic: str, result: object) -> None:
-        """Puts one item's outcome in the report, or raises an error that ends the whole job."""
-        if self.options.live:
-            self.report.cost = self._budget.spent
-        if isinstance(result, BudgetReached):
-            self._stop.set()  # going on with cheaper runs would spoil the random sample
-            self.report.stopped = self.report.stopped or str(result)
-        elif isinstance(result, ModelError) and not isinstance(result, FatalModelError):
+        """Puts one item's outcome in the report, or raises an error that nobody foresaw."""
+        if isinstance(result, FatalModelError):
+            self._stop.set()  # the calls in flight are paid for, and get their few seconds
+            self._fatal = self._fatal or result
+        elif isinstance(result, ModelError):
             self.report.failed[topic] = str(result)
         elif not isinstance(result, Exception):
             self.report.done += 1
@@ -211,6 +249,8 @@ class ModelJob:
                 self._asker.forget(topic)
 
     def _call(self, model: str, messages: Sequence[Message], schema: Schema, temperature: float | None) -> Reply:
+        if self.report.stopped:
+            raise Stopped(self.report.stopped)
         with self._connecting:
             if model not in self._clients:
                 self._clients[model] = ModelClient(
@@ -219,8 +259,17 @@ class ModelJob:
                     timeout=self.options.timeout,
                     budget=self._budget,
                     stop=self._stop,
+                    context=self._context,
                 )
-        reply = self._clients[model].complete(messages, schema=schema, temperature=temperature)
+        try:
+            reply = self._clients[model].complete(messages, schema=schema, temperature=temperature)
+        except BudgetReached as reached:
+            self.report.stopped = self.report.stopped or str(reached)  # at once, before this thread takes another item
+            raise
+        except (ModelError, Stopped):
+            if self._budget.lost_calls and facts_of(model).cost(1, 1) is None:
+                self.report.unpriced.add(model)
+            raise
         if reply.cost is None:
             self.report.unpriced.add(model)
         if reply.left_out:
@@ -239,6 +288,12 @@ class ModelJob:
             self.report.unpriced.add(request.model)
         if self._file:
             self._file.write(request_line(request))
+            self._written_for.add(request.model)
+            self._note_batched(request)
+
+    def _note_batched(self, request: Request) -> None:
+        if goes_without_temperature(request):
+            self.report.left_out.setdefault(request.model, set()).add("temperature")
 
     @contextmanager
     def _requests_file(self, path: Path) -> Iterator[TextIO]:
@@ -251,6 +306,16 @@ class ModelJob:
             yield file
         if len(self.report.open_requests) > _BATCH_REQUESTS or path.stat().st_size > _BATCH_BYTES:
             self.report.warnings.append("OpenAI takes 50,000 requests or 200 MB a batch. Split the file by lines.")
+        if len(self._written_for) > 1:
+            self.report.warnings.append(
+                f"The file holds requests to {' and '.join(sorted(self._written_for))}, and OpenAI takes one model a "
+                'batch. Split its lines by "model", and read each file of responses.'
+            )
+
+
+def _dollars(cost: float) -> str:
+    is_small = 0 < cost < 0.1
+    return f"${cost:.4f}" if is_small else f"${cost:,.2f}"
 
 
 def _check(options: CallOptions) -> None:

@@ -75,13 +75,15 @@ def _watch() -> None:
     if not status or not status.running:
         st.rerun()
     report, models = status.report, " and ".join(status.models)
-    doing = f"{models} is judging: {report.progress_text()}" if report.total else f"Starting {models}"
+    doing = f"{models} is judging: {report.count_text()}" if report.total else f"Starting {models}"
     with st.container(border=True):
         st.progress((report.total - report.left) / max(report.total, 1), plain(doing))
+        if report.waiting:
+            st.warning(plain(report.waiting), icon=":material/hourglass_top:")
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Stop", on_click=workbench().stop_judge, disabled=status.stopping, icon=":material/stop:")
             st.caption(
-                "Stopping once the calls in flight have ended, since they are paid for."
+                "Stopping. The calls in flight get a few seconds to end, since they are paid for."
                 if status.stopping
                 else "You can close this tab, or review meanwhile. The job goes on."
             )
