@@ -22,7 +22,7 @@ from pitfalls.app.results.story import Story, story_of
 from pitfalls.app.review import quality
 from pitfalls.app.review.auditing import audit_sheet
 from pitfalls.app.review.cards import hidden_pitfalls
-from pitfalls.app.review.sitting import Sitting
+from pitfalls.app.review.sitting import Sitting, asked_in
 from pitfalls.app.selection import Only, filters_of
 from pitfalls.app.workbench import PathLike, Workbench
 from pitfalls.classifiers.evidence.claims import Claim, claims
@@ -105,9 +105,10 @@ class PageWorkbench(Workbench):
 
     # Review and Quality
 
-    def sitting(self, reviewer: str, queue: Queue, pitfalls: Sequence[str], **only: Unpack[Only]) -> Sitting:
-        """Begin or resume a reviewer's work on a queue."""
-        desk = review_queues.Desk(reviewer, queue, tuple(pitfalls), filters_of(self._store, only))
+    def sitting(self, reviewer: str, queue: Queue, question: str, **only: Unpack[Only]) -> Sitting:
+        """Begin or resume a reviewer's work on a queue: on one pitfall or the decisive step, or else on all."""
+        asked = (question,) if question else asked_in(self._store, queue)
+        desk = review_queues.Desk(reviewer, queue, asked, filters_of(self._store, only))
         return Sitting(self._store, desk)
 
     def audited_runs(self) -> int:

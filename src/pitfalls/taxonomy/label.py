@@ -62,3 +62,7 @@ class Label:
     from_file: bool = False  # it was loaded from a file, and not decided in this store
     remarks: str = ""  # for people: how the label was made, such as what was cut from a long run
     time: datetime | None = None  # UTC; the store sets it
+
+    def is_by(self, reviewer: str) -> bool:
+        """Whether this person gave it. "Ann" and "ann" are one reviewer."""
+        return self.origin is Origin.HUMAN and self.author.lower() == reviewer.lower()

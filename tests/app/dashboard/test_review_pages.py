@@ -61,12 +61,26 @@ def test_triage_by_keyboard_and_then_the_runs_behind_a_disagreement(store, dashb
     page.keyboard.press("w")
     expect(page.get_by_text("Look at the load.")).to_be_visible()
 
-    page.get_by_label("Evidence step").select_option("1")
+    page.get_by_label("Evidence step").focus()
+    for arrow in ("ArrowDown", "ArrowDown", "ArrowUp"):
+        page.keyboard.press(arrow)
     page.keyboard.press("/")
     page.keyboard.type("a fair answer")
     page.keyboard.press("Enter")
     expect(page.get_by_label("Note")).not_to_be_focused()
-    press(page, "f")
+
+    # A note that is begun before the next item has come is that item's, and none of its letters is a key.
+    page.keyboard.press("f")
+    page.keyboard.press("/")
+    page.keyboard.type("a fun guess by any fan", delay=40)
+    await_next(page, (doubted, PITFALL))
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Note")).not_to_be_focused()
+    press(page, "b")
+    expect(page.get_by_label("Evidence step")).to_have_value("1")
+    expect(page.get_by_label("Note")).to_have_value("a fair answer")
+    press(page, "s")
+    expect(page.get_by_label("Note")).to_have_value("a fun guess by any fan")
     assert decisions(store, "ann")[["verdict", "reason", "step"]].to_numpy().tolist() == [
         ["absent", "a fair answer", 1]
     ]

@@ -192,7 +192,8 @@ def _count_unread(store: Store, labels: Sequence[Label]) -> int:
 
 
 def _opinion(label: Label) -> _Opinion:
-    return label.run_id, label.pitfall, label.origin, label.author
+    author = label.author.lower() if label.origin is Origin.HUMAN else label.author
+    return label.run_id, label.pitfall, label.origin, author
 
 
 def _by_opinion(labels: Iterable[Label]) -> defaultdict[_Opinion, list[Label]]:

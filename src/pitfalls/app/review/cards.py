@@ -1,14 +1,31 @@
 """What a reviewer may see of a run's labels. An audit is blind, so much is kept back. For `sitting.py` and stories."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.runs_db.labels.label_rows import Standing
 from pitfalls.runs_db.labels.review_queues import Desk, audit_opinions
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.decisive import DECISIVE, decision_of
 from pitfalls.taxonomy.label import Label, Occurrence, Origin, Queue, Verdict
 from pitfalls.taxonomy.pitfall import Pitfall
 from pitfalls.taxonomy.run import Run
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What a reviewer says of one item."""
+
+    verdict: Verdict
+    note: str = ""
+    place: Occurrence | None = None  # the step that they point at, if any
+    cause: str = ""  # of a decisive step
+
+
+def agreement_with(proposed: Label) -> Answer:
+    decision = decision_of(proposed)
+    place = Occurrence(step=decision.step) if proposed.pitfall == DECISIVE else None
+    return Answer(proposed.verdict, place=place, cause=decision.cause)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,12 +39,47 @@ class Card:
     history: list[Label]  # oldest first
     decided: Label | None  # the reviewer's own, when they come back to it
 
-    def evidence_for(self, verdict: Verdict) -> tuple[Occurrence, ...]:
-        """The checked quotes that this card shows in favour of a verdict."""
-        for label in (self.decided, self.proposed, *self.disputed):
-            if label and label.verdict is verdict and label.occurrences and not label.unverified:
-                return label.occurrences
-        return ()
+    @property
+    def asks_for_a_step(self) -> bool:
+        return self.pitfall.id == DECISIVE
+
+    @property
+    def note(self) -> str:
+        """What the reviewer wrote. The reason that they took over by agreeing is none of it."""
+        if not self.decided or (self.proposed and self.decided.reason == self.proposed.reason):
+            return ""
+        return self.decided.reason
+
+    def label(self, desk: Desk, answer: Answer) -> Label:
+        """The reviewer's label. It keeps the evidence that was shown for their answer, unless they name another step.
+
+        Agreeing without a note takes over the machine's reason. Another reviewer's words are never taken over.
+        """
+        label = Label(
+            run_id=self.run.id,
+            pitfall=self.pitfall.id,
+            verdict=answer.verdict,
+            origin=Origin.HUMAN,
+            author=desk.reviewer,
+            reason=answer.note.strip(),
+            definition=self.pitfall.version,
+            queue=desk.queue,
+        )
+        if self.asks_for_a_step and answer.verdict is not Verdict.PRESENT:
+            return label
+        label = self._with_evidence(replace(label, cause=answer.cause), answer.place)
+        if self.proposed and not label.reason and decision_of(label) == decision_of(self.proposed):
+            return replace(label, reason=self.proposed.reason, remarks=f"The reason is that of {self.proposed.author}.")
+        return label
+
+    def _with_evidence(self, label: Label, place: Occurrence | None) -> Label:
+        """With the checked quotes that this card shows in favour of the label's verdict, if they begin at `place`."""
+        for shown in filter(None, (self.decided, self.proposed, *self.disputed)):
+            if shown.verdict is not label.verdict or not shown.occurrences or shown.unverified:
+                continue
+            if place is None or place.step == shown.occurrences[0].step:
+                return replace(label, occurrences=shown.occurrences, against=shown.against)
+        return replace(label, occurrences=(place,) if place else ())
 
 
 def make_card(desk: Desk, run: Run, pitfall: Pitfall, standing: Standing, decided: Label | None) -> Card:
@@ -40,7 +92,7 @@ def make_card(desk: Desk, run: Run, pitfall: Pitfall, standing: Standing, decide
     by_people = [label for label in standing.history if label.origin is Origin.HUMAN]
     if desk.queue is Queue.ADJUDICATION:
         return Card(run, pitfall, None, _opinions(by_people), by_people, decided)
-    own = [label for label in by_people if label.author == desk.reviewer and label.queue is desk.queue]
+    own = [label for label in by_people if label.is_by(desk.reviewer) and label.queue is desk.queue]
     return Card(run, pitfall, None, [], own, decided)
 
 
@@ -55,7 +107,7 @@ def hidden_pitfalls(store: Store, run_id: str, reviewer: str = "") -> set[str]:
     hidden = set()
     for pitfall in pitfalls:
         auditors = [name for decided, name in given if decided == pitfall.id]
-        if reviewer not in auditors and len(auditors) < enough:
+        if reviewer.lower() not in auditors and len(auditors) < enough:
             hidden.add(pitfall.id)
     return hidden
 
@@ -75,10 +127,10 @@ def _dissent(proposed: Label | None, history: list[Label]) -> list[Label]:
 
 def _opinions(history: list[Label]) -> list[Label]:
     """Each reviewer's latest label that stands, adjudications aside."""
-    latest = {(label.author, label.queue): label for label in history}
+    latest = {(label.author.lower(), label.queue): label for label in history}
     by_reviewer = {}
     for label in history:
-        stands = latest[label.author, label.queue] is label and not label.withdrawn
+        stands = latest[label.author.lower(), label.queue] is label and not label.withdrawn
         if stands and label.queue is not Queue.ADJUDICATION:
-            by_reviewer[label.author] = label
+            by_reviewer[label.author.lower()] = label
     return list(by_reviewer.values())

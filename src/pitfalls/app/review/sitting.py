@@ -3,28 +3,32 @@
 import itertools
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
-from pitfalls.app.judging.store_pitfalls import catalogue
-from pitfalls.app.review.cards import Card, make_card
-from pitfalls.runs_db.labels.label_rows import Standing, add_labels, standings
-from pitfalls.runs_db.labels.review_queues import HOLD, Desk, Item, hold, open_items, recent_decisions
+from pitfalls.app.judging.store_pitfalls import pitfall_names, questions
+from pitfalls.app.review.cards import Answer, Card, agreement_with, make_card
+from pitfalls.app.review.decisions import Decisions, item_of
+from pitfalls.runs_db.filters import ALL_RUNS
+from pitfalls.runs_db.labels.label_rows import Standing, standings
+from pitfalls.runs_db.labels.review_queues import HOLD, Desk, Item, OpenItems, hold, open_items
 from pitfalls.runs_db.runs.run_queries import load_runs
 from pitfalls.runs_db.store import Store
-from pitfalls.taxonomy.label import Label, Occurrence, Origin, Queue, Verdict
+from pitfalls.taxonomy.decisive import DECISIVE
+from pitfalls.taxonomy.label import Label, Queue
 from pitfalls.taxonomy.run import Run
 
 _RUNS_HELD = 4  # when working on one pitfall; otherwise one run is held, with all its pitfalls
 _RANKED = 600  # triage items ranked at once, since ranking reads every label
 _RUNS_TRIED = 20  # of the ranked ones, before they are ranked anew
-_REMEMBERED = 200  # decisions that Back and Undo reach after a reload
 _turns = itertools.count(1)
 
 
-class _Undo(NamedTuple):
-    item: Item
-    before: Label | None  # the reviewer's earlier decision on it
+class Elsewhere(NamedTuple):
+    """The items that still wait for a reviewer whose own queue is empty."""
+
+    filtered_out: int
+    with_others: int  # another reviewer was given them, and has not decided yet
+    minutes: int = HOLD.seconds // 60  # after which those are free again
 
 
 class _LoadedRun(NamedTuple):
@@ -44,11 +48,12 @@ class Sitting:
         self._ranked: list[str] = []  # in triage, the ids of the runs that come next
         self._loaded: dict[str, _LoadedRun] = {}
         self._held_at = 0.0
+        self._skipped: set[Item] = set()
         with store.writing():
-            self._pitfalls = {pitfall.id: pitfall for pitfall in catalogue(store)}
-            self._decided = {_item(label): label for label in recent_decisions(store, desk, _REMEMBERED)}
-            self._undos = [_Undo(item, None) for item in self._decided]
-            self._trail = list(self._decided)  # the items that this reviewer was given, in order
+            self._pitfalls = {pitfall.id: pitfall for pitfall in questions(store)}
+            self.pitfall_names = pitfall_names(store)
+            self._decisions = Decisions(store, desk)
+            self._trail = self._decisions.items  # those that this reviewer was given, in order
             self._go(len(self._trail))
 
     @property
@@ -65,28 +70,54 @@ class Sitting:
         return [self._card(item) for item in dict.fromkeys(self._trail) if item.run_id == run_id]
 
     @property
-    def last_decision(self) -> Label | None:
-        """What `undo` would take back."""
-        return self._decided[self._undos[-1].item] if self._undos else None
+    def rest_of_run(self) -> list[Card]:
+        """The run's other items that have a proposal, and that the reviewer has neither decided nor skipped."""
+        here = self._trail[self._at]
+        rest = []
+        for card in self.cards_of_run:
+            item = Item(card.run.id, card.pitfall.id)
+            if card.proposed and not card.decided and item != here and item not in self._skipped:
+                rest.append(card)
+        return rest
+
+    @property
+    def last_decisions(self) -> list[Label]:
+        """What `undo` would take back: the labels of one key press."""
+        return self._decisions.last
 
     @property
     def can_go_back(self) -> bool:
         return self._at > 0
 
-    def decide(self, verdict: Verdict, note: str = "", step: int | None = None) -> None:
-        """Save a verdict on the item on the screen, and show the next."""
-        if card := self.card:
-            self._save([self._label(card, verdict, note, step)])
+    def elsewhere(self) -> Elsewhere:
+        """Why an empty queue may not be a finished one."""
+        unfiltered = self.desk._replace(pitfalls=asked_in(self.store, self.desk.queue), filters=ALL_RUNS)
+        with self.store.reading():
+            free = open_items(self.store, unfiltered, 1).total
+            waiting = open_items(self.store, unfiltered, 1, held_too=True).total
+        return Elsewhere(free, waiting - free)
 
-    def agree_with_rest(self) -> None:
-        """Take the proposed verdict for the run's undecided items."""
-        undecided = [card for card in self.cards_of_run if not card.decided]
-        self._save([self._label(card, card.proposed.verdict) for card in undecided if card.proposed])
+    def decide(self, answer: Answer) -> None:
+        """Save an answer to the item on the screen, and show the next."""
+        if card := self.card:
+            self._save([card.label(self.desk, answer)])
+
+    def agree_with_rest(self, answer: Answer) -> None:
+        """Save an answer to the item on the screen, and what is proposed for the `rest_of_run`."""
+        card = self.card
+        if not card:
+            return
+        labels = [card.label(self.desk, answer)]
+        for other in self.rest_of_run:
+            assert other.proposed
+            labels.append(other.label(self.desk, agreement_with(other.proposed)))
+        self._save(labels)
 
     def skip(self) -> None:
         with self.store.writing():
             card = self.card
             if card and not card.decided:
+                self._skipped.add(self._trail[self._at])
                 hold(self.store, self.desk, [self._trail[self._at]], skipped=True)
             self._go(min(self._at + 1, len(self._trail)))
 
@@ -94,43 +125,30 @@ class Sitting:
         self._go(max(self._at - 1, 0))
 
     def undo(self) -> None:
-        """Take back the last decision, with a new label, and show its item again."""
-        last = self.last_decision
-        if not last:
+        """Take back the last key press, with new labels, and show its item again."""
+        items = [item_of(label) for label in self.last_decisions]
+        if not items:
             return
-        item, before = self._undos[-1]
-        if before:
-            add_labels(self.store, [replace(before, withdrawn=False, time=None)])
-            self._decided[item] = before
-        else:
-            add_labels(self.store, [replace(last, withdrawn=True, time=None)])
-            del self._decided[item]
-            self.left += 1
-        self._undos.pop()
-        self._loaded.pop(item.run_id, None)
-        places = [place for place, each in enumerate(self._trail) if each == item]
+        self._decisions.undo()
+        self.left += sum(self._decisions.on(item) is None for item in items)
+        self._loaded.pop(items[0].run_id, None)
+        places = [place for place, each in enumerate(self._trail) if each == items[0]]
         self._go(places[-1])
 
     def _save(self, labels: list[Label]) -> None:
         """Store the decisions, and go to the next undecided item."""
-        add_labels(self.store, labels)
+        first_decisions = sum(self._decisions.on(item_of(label)) is None for label in labels)
+        self._decisions.add(labels)
+        self.left -= first_decisions
         for label in labels:
-            self._remember(label)
+            loaded = self._loaded[label.run_id]
+            loaded.standings.setdefault(label.pitfall, Standing()).history.append(label)
         later_places = range(self._at + 1, len(self._trail))
-        ahead = [place for place in later_places if self._trail[place] not in self._decided]
+        ahead = [place for place in later_places if self._decisions.on(self._trail[place]) is None]
         hold_runs_out = time.monotonic() - self._held_at > HOLD.total_seconds() / 2
         if ahead and hold_runs_out:
             self._hold([self._trail[place] for place in ahead])
         self._go(ahead[0] if ahead else len(self._trail))
-
-    def _remember(self, label: Label) -> None:
-        item = _item(label)
-        if item not in self._decided:
-            self.left -= 1
-        self._undos.append(_Undo(item, self._decided.get(item)))
-        self._decided[item] = label
-        if loaded := self._loaded.get(item.run_id):
-            loaded.standings.setdefault(item.pitfall, Standing()).history.append(label)
 
     def _go(self, place: int) -> None:
         """Put this place of the trail on the screen. At the trail's end, more items are taken."""
@@ -144,7 +162,7 @@ class Sitting:
             self._load([run_id])
         if run_id not in self._loaded:  # the run was removed
             self._trail = [item for item in self._trail if item.run_id != run_id]
-            self._undos = [undo for undo in self._undos if undo.item.run_id != run_id]
+            self._decisions.forget(run_id)
             self._go(min(place, len(self._trail)))
 
     def _take(self) -> None:
@@ -152,23 +170,26 @@ class Sitting:
         runs_wanted = _RUNS_HELD if len(self.desk.pitfalls) == 1 else 1
         with self.store.writing():
             waiting = self._waiting_items()
-            runs = _runs_of(waiting)[:runs_wanted]
-            items = [item for item in waiting if item.run_id in runs]
+            self._skipped |= waiting.skipped
+            in_turn = [item for item in waiting.first if item not in waiting.skipped] or waiting.first
+            runs = _runs_of(in_turn)[:runs_wanted]
+            items = [item for item in in_turn if item.run_id in runs]
             self._ranked = [run_id for run_id in self._ranked if run_id not in runs]
             self._hold(items)
             self._loaded.clear()
             self._load(runs)
         self._trail += items
 
-    def _waiting_items(self) -> list[Item]:
+    def _waiting_items(self) -> OpenItems:
         """Those of the runs that were ranked next, if any are still open. Otherwise the queue is read anew."""
         if self._ranked:
-            items, _ = open_items(self.store, self.desk, _RANKED, self._ranked[:_RUNS_TRIED])
-            if items:
-                return items
-        items, self.left = open_items(self.store, self.desk, _RANKED)
-        self._ranked = _runs_of(items) if self.desk.queue is Queue.TRIAGE else []
-        return items
+            waiting = open_items(self.store, self.desk, _RANKED, self._ranked[:_RUNS_TRIED])
+            if waiting.first:
+                return waiting
+        waiting = open_items(self.store, self.desk, _RANKED)
+        self.left = waiting.total
+        self._ranked = _runs_of(waiting.first) if self.desk.queue is Queue.TRIAGE else []
+        return waiting
 
     def _hold(self, items: list[Item]) -> None:
         hold(self.store, self.desk, items)
@@ -182,26 +203,15 @@ class Sitting:
     def _card(self, item: Item) -> Card:
         loaded = self._loaded[item.run_id]
         standing = loaded.standings.get(item.pitfall, Standing())
-        return make_card(self.desk, loaded.run, self._pitfalls[item.pitfall], standing, self._decided.get(item))
-
-    def _label(self, card: Card, verdict: Verdict, note: str = "", step: int | None = None) -> Label:
-        """A verdict keeps the evidence that was shown for it, unless the reviewer names another step."""
-        occurrences = card.evidence_for(verdict) if step is None else (Occurrence(step=step),)
-        return Label(
-            run_id=card.run.id,
-            pitfall=card.pitfall.id,
-            verdict=verdict,
-            origin=Origin.HUMAN,
-            author=self.desk.reviewer,
-            reason=note.strip(),
-            occurrences=occurrences,
-            definition=card.pitfall.version,
-            queue=self.desk.queue,
-        )
+        return make_card(self.desk, loaded.run, self._pitfalls[item.pitfall], standing, self._decisions.on(item))
 
 
-def _item(label: Label) -> Item:
-    return Item(label.run_id, label.pitfall)
+def asked_in(store: Store, queue: Queue) -> tuple[str, ...]:
+    """The ids of all that a queue asks about. An audit is for the rates, which the decisive step does not enter."""
+    ids = [question.id for question in questions(store)]
+    if queue is Queue.AUDIT:
+        ids.remove(DECISIVE)
+    return tuple(ids)
 
 
 def _runs_of(items: Iterable[Item]) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from pitfalls.runs_db.filters import Filters
-from pitfalls.runs_db.labels.verdicts import opinions_sql
+from pitfalls.runs_db.labels.verdicts import REVIEWER, VOTE, opinions_sql
 from pitfalls.runs_db.store import Store
 
 if TYPE_CHECKING:
@@ -34,47 +34,58 @@ _PROGRESS = f"""
 
 
 def own_verdicts_sql(where: str) -> str:
-    """A query for `run_id pitfall verdict`, one row for each reviewer's latest opinion, adjudications aside."""
+    """A query for `run_id pitfall reviewer verdict vote`: each reviewer's latest opinion, adjudications aside."""
     opinions = opinions_sql(f"{OWN_LABEL} AND {where}")
     return f"""
-        SELECT run_id, pitfall, arg_max(verdict, label_id) AS verdict
+        SELECT run_id, pitfall, {REVIEWER} AS reviewer,
+               arg_max(verdict, label_id) AS verdict,
+               arg_max_null({VOTE}, label_id) AS vote
         FROM ({opinions})
-        GROUP BY run_id, pitfall, author"""
+        GROUP BY run_id, pitfall, reviewer"""
 
 
 def people_sql(where: str) -> str:
     """A query for people's joint verdict on each run and pitfall that has a person's label which meets `where`.
 
-    Columns: run_id, pitfall; present and absent (the votes for each); verdict (the adjudicated one, else the
-    majority's, and NULL in a tie); found (that verdict as 1 or 0, and in a tie the share who found the pitfall).
+    Columns: run_id, pitfall; present and absent (the votes for each); verdict (the adjudicated one, else the one that
+    reviewers who differed have come to share, else the majority's, and NULL in a tie); found (that verdict as 1 or 0,
+    and in a tie the share who found the pitfall). "Can't tell" is no vote.
     """
     adjudications = opinions_sql("queue = 'adjudication'")
     return f"""
-        WITH own AS ({own_verdicts_sql(where)}),
-        votes AS (
+        WITH votes AS (
             SELECT run_id, pitfall,
                    count(*) FILTER (verdict = 'present') AS present,
-                   count(*) FILTER (verdict = 'absent') AS absent,
-                   count(*) FILTER (verdict = 'not_assessable') AS not_assessable
-            FROM own
+                   count(*) FILTER (verdict = 'absent') AS absent
+            FROM ({own_verdicts_sql(where)})
             GROUP BY ALL
         ),
         settled AS (
             SELECT run_id, pitfall, arg_max(verdict, label_id) AS adjudicated
             FROM ({adjudications})
             GROUP BY ALL
+        ),
+        -- What all reviewers say by now, wherever they said it.
+        unanimous AS (
+            SELECT run_id, pitfall, any_value(verdict) AS agreed
+            FROM ({own_verdicts_sql("true")})
+            WHERE vote IS NOT NULL
+            GROUP BY ALL
+            HAVING count(DISTINCT verdict) = 1
         )
         SELECT run_id, pitfall, present, absent,
                CASE WHEN adjudicated IS NOT NULL THEN adjudicated
-                    WHEN present > greatest(absent, not_assessable) THEN 'present'
-                    WHEN absent > greatest(present, not_assessable) THEN 'absent'
-                    WHEN not_assessable > greatest(present, absent) THEN 'not_assessable'
+                    WHEN present > 0 AND absent > 0 AND agreed IS NOT NULL THEN agreed
+                    WHEN present > absent THEN 'present'
+                    WHEN absent > present THEN 'absent'
+                    WHEN present = 0 THEN 'not_assessable'
                END AS verdict,
                CASE WHEN verdict IS NULL THEN present / (present + absent)
                     WHEN verdict <> 'not_assessable' THEN (verdict = 'present')::DOUBLE
                END AS found
         FROM votes
-        LEFT JOIN settled USING (run_id, pitfall)"""
+        LEFT JOIN settled USING (run_id, pitfall)
+        LEFT JOIN unanimous USING (run_id, pitfall)"""
 
 
 def audited_runs(store: Store) -> set[str]:

@@ -14,12 +14,12 @@ def run_sources(store: Store) -> dict[str, str]:
 
 
 def label_histories(store: Store, run_ids: Collection[str], authors: Collection[str]) -> list[Label]:
-    """Every label that these authors ever gave these runs, oldest first."""
+    """Every label that these authors ever gave these runs, under their names in any letter case, oldest first."""
     query = """
         SELECT *
         FROM labels
         WHERE run_id IN (SELECT unnest(?::VARCHAR[]))
-          AND author IN (SELECT unnest(?::VARCHAR[]))
+          AND lower(author) IN (SELECT lower(unnest(?::VARCHAR[])))
         ORDER BY label_id"""
     with store.reading() as db:
         rows = db.records(query, [list(run_ids), list(authors)])

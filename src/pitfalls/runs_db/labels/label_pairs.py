@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pitfalls.runs_db.connection import literal
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.labels.audits import AUDIT_LABEL, people_sql
-from pitfalls.runs_db.labels.verdicts import chosen_judge, opinions_sql
+from pitfalls.runs_db.labels.verdicts import REVIEWER, chosen_judge, opinions_sql
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.label import Origin
 
@@ -43,8 +43,13 @@ _NOT_ITS_EXAMPLE = """NOT EXISTS (
 
 def label_authors(store: Store) -> list[Side]:
     """Everyone who has given a label, the most recent first."""
+    query = f"""
+        SELECT origin, arg_max(author, label_id)
+        FROM labels
+        GROUP BY origin, if(origin = 'human', {REVIEWER}, author)
+        ORDER BY max(label_id) DESC"""
     with store.reading() as db:
-        rows = db.rows("SELECT origin, author FROM labels GROUP BY ALL ORDER BY max(label_id) DESC")
+        rows = db.rows(query)
     return [Side(Origin(origin), author) for origin, author in rows]
 
 
@@ -168,6 +173,8 @@ def _latest_verdicts_sql(where: str) -> str:
 def _given_by(side: Side) -> str:
     """A condition on `labels`."""
     condition = f"origin = '{side.origin}'"
-    if side.author:
+    if side.author and side.origin is Origin.HUMAN:
+        condition += f" AND {REVIEWER} = lower({literal(side.author)})"
+    elif side.author:
         condition += f" AND author = {literal(side.author)}"
     return condition

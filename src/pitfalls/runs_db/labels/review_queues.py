@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.labels.audits import AUDIT_LABEL, OWN_LABEL, own_verdicts_sql
+from pitfalls.runs_db.labels.decisive_steps import FAILED_WITH_STEPS
 from pitfalls.runs_db.labels.label_rows import label_from_row, now
-from pitfalls.runs_db.labels.verdicts import opinions_sql
+from pitfalls.runs_db.labels.verdicts import REVIEWER, opinions_sql
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.decisive import DECISIVE
 from pitfalls.taxonomy.label import Label, Queue
 
 HOLD = timedelta(minutes=15)  # how long an item is kept from other reviewers
@@ -22,6 +24,7 @@ _DEFAULT_OVERLAP = 0.2
 # A number from 0 to 1, made from six hex digits of the hash of a run's id, so it is the same for every reviewer.
 _RUNS_LOT = f"('0x' || md5(run_id)[:6])::INTEGER / {16**6}"
 _OPINIONS_WANTED = f"if({_RUNS_LOT} < $overlap, 2, 1)"
+_IS_MINE = f"{REVIEWER} = lower($reviewer)"  # a condition on `labels`
 _ASSUMED_CONFIDENCE = 0.75  # of a label that states none
 
 
@@ -44,11 +47,12 @@ class Desk(NamedTuple):
 class OpenItems(NamedTuple):
     first: list[Item]
     total: int  # how many the reviewer could take in all
+    skipped: set[Item]  # those of `first` that the reviewer has put off
 
 
 class AuditOpinions(NamedTuple):
     wanted: int  # how many opinions each pitfall of the run is to get; 0 unless the run was drawn
-    given: list[tuple[str, str]]  # (pitfall, reviewer)
+    given: list[tuple[str, str]]  # (pitfall, the reviewer's name in lower case)
 
 
 def overlap(store: Store) -> float:
@@ -62,11 +66,13 @@ def set_overlap(store: Store, share: float) -> None:
         db.set_setting(_OVERLAP_SETTING, share)
 
 
-def open_items(store: Store, desk: Desk, limit: int, among: Collection[str] | None = None) -> OpenItems:
+def open_items(
+    store: Store, desk: Desk, limit: int, among: Collection[str] | None = None, *, held_too: bool = False
+) -> OpenItems:
     """The first items that this reviewer can take, with those of one run together.
 
     Those that the reviewer already holds come first, and those they skipped last. `among` narrows the search to
-    some runs, which makes it quick in a large store.
+    some runs, which makes it quick in a large store. `held_too` disregards what other reviewers hold.
     """
     where, parameters = desk.filters.where()
     parameters |= _desk_parameters(desk)
@@ -76,17 +82,18 @@ def open_items(store: Store, desk: Desk, limit: int, among: Collection[str] | No
         parameters["among"] = list(among)
     query = _open_items_sql(_waiting_sql(desk.queue, searched), where, limit)
     with store.reading() as db:
-        parameters |= {"held_since": now() - HOLD, "overlap": overlap(store)}
+        parameters |= {"held_since": None if held_too else now() - HOLD, "overlap": overlap(store)}
         rows = db.records(query, parameters)
     items = [Item(row["run_id"], row["pitfall"]) for row in rows]
+    skipped = {item for item, row in zip(items, rows, strict=True) if row["skipped_at"]}
     total = rows[0]["total"] if rows else 0
-    return OpenItems(items, total)
+    return OpenItems(items, total, skipped)
 
 
 def hold(store: Store, desk: Desk, items: Sequence[Item], *, skipped: bool = False) -> None:
     """Keep `items` for this reviewer in place of what they held, or put them at the end of the reviewer's queue."""
     owner = {"reviewer": desk.reviewer, "queue": desk.queue.value}
-    delete_own = "DELETE FROM review_holds WHERE reviewer = $reviewer AND queue = $queue"
+    delete_own = "DELETE FROM review_holds WHERE lower(reviewer) = lower($reviewer) AND queue = $queue"
     item_keys = [f"{run_id} {pitfall}" for run_id, pitfall in items]
     with store.writing() as db:
         if not skipped:
@@ -99,20 +106,21 @@ def hold(store: Store, desk: Desk, items: Sequence[Item], *, skipped: bool = Fal
         db.insert("review_holds", [held | item._asdict() for item in items])
 
 
-def recent_decisions(store: Store, desk: Desk, limit: int) -> list[Label]:
-    """The reviewer's last decisions at this desk that still stand, oldest first."""
+def recent_labels(store: Store, desk: Desk, limit: int) -> list[Label]:
+    """All that the reviewer gave or took back at this desk on the `limit` items they touched last, oldest first."""
     where, parameters = desk.filters.where()
-    decisions = opinions_sql("origin = 'human' AND author = $reviewer AND queue = $queue")
     query = f"""
-        SELECT decisions.*
-        FROM ({decisions}) decisions
+        SELECT labels.*, max(label_id) OVER (PARTITION BY run_id, pitfall) AS last_touched
+        FROM labels
         JOIN runs r USING (run_id)
-        WHERE list_contains($pitfalls, pitfall) AND {where}
-        ORDER BY label_id DESC
-        LIMIT {limit:d}"""
+        WHERE origin = 'human' AND {_IS_MINE} AND queue = $queue AND list_contains($pitfalls, pitfall) AND {where}"""
+    latest = f"""
+        FROM ({query})
+        QUALIFY dense_rank() OVER (ORDER BY last_touched DESC) <= {limit:d}
+        ORDER BY label_id"""
     with store.reading() as db:
-        rows = db.records(query, parameters | _desk_parameters(desk))
-    return [label_from_row(row) for row in reversed(rows)]
+        rows = db.records(latest, parameters | _desk_parameters(desk))
+    return [label_from_row(row) for row in rows]
 
 
 def audit_opinions(store: Store, run_id: str) -> AuditOpinions:
@@ -125,7 +133,7 @@ def audit_opinions(store: Store, run_id: str) -> AuditOpinions:
         if not wanted:
             return AuditOpinions(0, [])
         audit_labels = opinions_sql("queue = 'audit' AND run_id = $run")
-        given = db.rows(f"SELECT pitfall, author FROM ({audit_labels})", {"run": run_id})
+        given = db.rows(f"SELECT pitfall, {REVIEWER} FROM ({audit_labels})", {"run": run_id})
     return AuditOpinions(wanted, given)
 
 
@@ -138,24 +146,22 @@ def _open_items_sql(waiting: str, where: str, limit: int) -> str:
         WITH waiting AS ({waiting}),
         holds AS (
             SELECT run_id, pitfall,
-                   max(time) FILTER (reviewer = $reviewer AND skipped) AS skipped_at,
-                   count(*) FILTER (reviewer = $reviewer AND NOT skipped) AS mine,
-                   count(*) FILTER (reviewer <> $reviewer AND NOT skipped AND time > $held_since) AS theirs
-            FROM review_holds
+                   max(time) FILTER (is_mine AND skipped) AS skipped_at,
+                   count(*) FILTER (is_mine AND NOT skipped) AS mine,
+                   count(*) FILTER (NOT is_mine AND NOT skipped AND time > $held_since) AS theirs
+            FROM (SELECT *, lower(reviewer) = lower($reviewer) AS is_mine FROM review_holds)
             WHERE queue = $queue
             GROUP BY ALL
         ),
-        -- Another reviewer's fresh hold counts as an opinion that is on its way. One adjudication is enough.
+        -- Another reviewer's fresh hold counts as an opinion that is on its way. Disputes are few, and whoever
+        -- comes to settle them must find them, so there a hold only puts the item last.
         free AS (
             SELECT run_id, pitfall, urgency, skipped_at, mine, theirs
             FROM waiting
             LEFT JOIN holds USING (run_id, pitfall)
             WHERE pitfall IN (SELECT unnest($pitfalls))
               AND run_id IN (SELECT run_id FROM runs r WHERE {where})
-              AND CASE WHEN given + coalesce(theirs, 0) = 0 THEN true
-                       WHEN $queue = 'adjudication' THEN false
-                       ELSE given + coalesce(theirs, 0) < {_OPINIONS_WANTED}
-                  END
+              AND ($queue = 'adjudication' OR given + coalesce(theirs, 0) < {_OPINIONS_WANTED})
         ),
         leading_runs AS (
             SELECT run_id, max(urgency) AS run_urgency
@@ -164,7 +170,7 @@ def _open_items_sql(waiting: str, where: str, limit: int) -> str:
             ORDER BY bool_and(skipped_at IS NOT NULL), max(mine) > 0 IS NOT TRUE, run_urgency DESC, run_id
             LIMIT {limit:d}
         )
-        SELECT run_id, pitfall, (SELECT count(*) FROM free) AS total
+        SELECT run_id, pitfall, skipped_at, (SELECT count(*) FROM free) AS total
         FROM free
         JOIN leading_runs USING (run_id)
         ORDER BY skipped_at NULLS FIRST,
@@ -192,7 +198,7 @@ def _new_to_reviewer_sql(items: str, counting_labels: str) -> str:
     return f"""
         WITH items AS ({items}),
         opinions AS (
-            SELECT run_id, pitfall, count(DISTINCT author) AS given, bool_or(author = $reviewer) AS by_me
+            SELECT run_id, pitfall, count(DISTINCT {REVIEWER}) AS given, bool_or({_IS_MINE}) AS by_me
             FROM ({opinions_sql(counting_labels)})
             GROUP BY ALL
         )
@@ -203,13 +209,14 @@ def _new_to_reviewer_sql(items: str, counting_labels: str) -> str:
 
 
 def _disputed_items_sql(searched: str) -> str:
+    """Those in which $reviewer is no party go first."""
     adjudications = opinions_sql("queue = 'adjudication'")
     return f"""
-        SELECT run_id, pitfall, 0 AS given, 0 AS urgency
+        SELECT run_id, pitfall, 0 AS given, -count(vote) FILTER (reviewer = lower($reviewer)) AS urgency
         FROM ({own_verdicts_sql(searched)})
         ANTI JOIN ({adjudications}) USING (run_id, pitfall)
         GROUP BY run_id, pitfall
-        HAVING count(DISTINCT verdict) > 1"""
+        HAVING count(DISTINCT vote) > 1"""
 
 
 def _audit_items_sql(searched: str) -> str:
@@ -228,6 +235,7 @@ def _triage_items_sql(searched: str) -> str:
             FROM verdicts
             WHERE {searched}
               AND machine_verdict <> 'not_assessable'
+              AND (pitfall <> '{DECISIVE}' OR run_id IN (SELECT run_id FROM runs WHERE {FAILED_WITH_STEPS}))
               -- A drawn run stays out of triage, where its machine verdicts would show.
               AND run_id NOT IN (SELECT run_id FROM audit_runs)
         ),

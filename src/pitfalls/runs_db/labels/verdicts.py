@@ -5,12 +5,22 @@ calls `refresh_verdicts` in the same transaction.
 """
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from pitfalls.runs_db.connection import Connection
-from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.decisive import DECISIVE
 
+if TYPE_CHECKING:  # the store's migrations use this module
+    from pitfalls.runs_db.store import Store
+
 JUDGE_SETTING = "judge"
+# Expressions on `labels`. Who a person is: "Ann" and "ann" are one reviewer.
+REVIEWER = "lower(author)"
+# What a label decides, like `taxonomy.decisive.decision_of`. It is NULL for "can't tell", which is no vote.
+VOTE = f"""
+    CASE WHEN pitfall = '{DECISIVE}' AND verdict = 'present' THEN concat_ws(' ', verdict, first_step, cause)
+         ELSE nullif(verdict, 'not_assessable')
+    END"""
 
 
 def opinions_sql(where: str = "true") -> str:
@@ -23,7 +33,8 @@ def opinions_sql(where: str = "true") -> str:
         SELECT max(label_id)
         FROM labels
         WHERE {where}
-        GROUP BY run_id, pitfall, origin, queue, CASE WHEN origin <> 'rule' THEN author END"""
+        GROUP BY run_id, pitfall, origin, queue,
+                 CASE origin WHEN 'human' THEN {REVIEWER} WHEN 'judge' THEN author END"""
     return f"""
         SELECT *
         FROM labels
@@ -43,14 +54,14 @@ def refresh_verdicts(db: Connection, run_ids: Collection[str] | None = None) -> 
     db.execute(_without_refuted_causes_sql(where), parameters)
 
 
-def chosen_judge(store: Store) -> str | None:
+def chosen_judge(store: "Store") -> str | None:
     """The judge whose labels count. None means that each run's latest judge does."""
     with store.reading() as db:
         author: str | None = db.setting(JUDGE_SETTING)
     return author
 
 
-def choose_judge(store: Store, author: str | None) -> None:
+def choose_judge(store: "Store", author: str | None) -> None:
     with store.writing() as db:
         db.set_setting(JUDGE_SETTING, author)
         refresh_verdicts(db)
@@ -85,23 +96,23 @@ def _verdicts_sql(where: str) -> str:
         ),
         -- A person has one vote, in however many queues they met the item. An adjudication is kept beside it.
         people AS (
-            SELECT *, queue = 'adjudication' AS adjudicated
+            SELECT *, queue = 'adjudication' AS adjudicated, {REVIEWER} AS reviewer, {VOTE} AS vote
             FROM opinions
             WHERE origin = 'human'
-            QUALIFY 1 = row_number() OVER (PARTITION BY run_id, pitfall, author, adjudicated ORDER BY label_id DESC)
+            QUALIFY 1 = row_number() OVER (PARTITION BY run_id, pitfall, reviewer, adjudicated ORDER BY label_id DESC)
         ),
-        -- Each person's label, with the number of people who gave the same verdict.
+        -- Each person's label, with the number of votes for what it decides. "Can't tell" wins only where none is cast.
         votes AS (
-            SELECT *, if(adjudicated, 0, count(*) OVER (PARTITION BY run_id, pitfall, verdict)) AS votes
+            SELECT *, if(adjudicated, 0, count(vote) OVER (PARTITION BY run_id, pitfall, vote)) AS votes
             FROM people
         ),
         tally AS (
             SELECT run_id, pitfall,
-                   count(DISTINCT author) AS reviewers,
+                   count(DISTINCT reviewer) AS reviewers,
                    arg_max(label_id, (adjudicated, votes, label_id)) AS winner,
-                   -- In a tie, the verdicts with the most votes are not all the same one.
+                   -- In a tie, the decisions with the most votes are not all the same one.
                    NOT bool_or(adjudicated)
-                       AND arg_max(verdict, (votes, verdict)) <> arg_min(verdict, (-votes, verdict)) AS tie
+                       AND arg_max(vote, (votes, vote)) IS DISTINCT FROM arg_min(vote, (-votes, vote)) AS tie
             FROM votes
             GROUP BY run_id, pitfall
         ),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.labels.audits import AUDIT_LABEL, JUDGED
-from pitfalls.runs_db.labels.verdicts import opinions_sql
+from pitfalls.runs_db.labels.verdicts import REVIEWER, opinions_sql
 from pitfalls.runs_db.store import Store
 
 
@@ -36,7 +36,7 @@ def provenance(store: Store, filters: Filters) -> Provenance:
         LEFT JOIN audit_runs USING (run_id)
         WHERE {where}"""
     of_audit = f"""
-        SELECT count(DISTINCT run_id) AS audited, count(DISTINCT author) AS auditors
+        SELECT count(DISTINCT run_id) AS audited, count(DISTINCT {REVIEWER}) AS auditors
         FROM ({opinions_sql(AUDIT_LABEL)})
         JOIN runs r USING (run_id)
         WHERE {where}"""

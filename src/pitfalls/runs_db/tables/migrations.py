@@ -15,6 +15,7 @@ Steps work on a copy, which takes the store's place only when all of them have s
 from collections.abc import Callable
 
 from pitfalls.runs_db.connection import Connection
+from pitfalls.runs_db.labels.verdicts import refresh_verdicts
 from pitfalls.runs_db.runs.among_runs import refresh_among_runs
 from pitfalls.runs_db.tables import schema
 
@@ -85,6 +86,11 @@ def add_table_of_audit_scopes(db: Connection) -> None:
     schema.create_table(db, "audit_scopes")
 
 
+def count_peoples_votes_again(db: Connection) -> None:
+    """Format 1 counted "can't tell" as a vote, and a name in another letter case as another reviewer."""
+    refresh_verdicts(db, db.column("SELECT DISTINCT run_id FROM labels WHERE origin = 'human'"))
+
+
 # For each format, the steps that lead to it from the one before, in order.
 STEPS: dict[int, list[MigrationStep]] = {
     2: [  # not released yet
@@ -97,6 +103,7 @@ STEPS: dict[int, list[MigrationStep]] = {
         add_what_runs_came_with,
         add_table_of_audit_scopes,
         add_decisive_steps_and_second_quotes,
+        count_peoples_votes_again,
     ],
 }
 

@@ -11,13 +11,18 @@ from pitfalls.app.html_templates import macro
 from pitfalls.app.results.story import Pin
 from pitfalls.app.review.cards import Card
 from pitfalls.app.review.sitting import Sitting
-from pitfalls.taxonomy.label import Occurrence
+from pitfalls.taxonomy.label import Occurrence, Queue
 from pitfalls.taxonomy.run import Part, Step
 
 _TEMPLATE = "dashboard/review/review.html"
 _BEFORE_THE_CALL = (Part.USER, Part.ANALYSIS, Part.INSTRUCTION)
 _MOST_CITED = 5
 _LONGEST_BRIEFING = 50_000  # characters
+_FINISHED = {
+    Queue.AUDIT: "Nothing of the audit is left for you. Quality shows what it found, and Set up draws more runs.",
+    Queue.TRIAGE: "No machine label is waiting for you. Triage fills up when rules or the judge label runs.",
+    Queue.ADJUDICATION: "There is nothing to settle. An item comes here when two reviewers differ on it.",
+}
 
 
 class Key(NamedTuple):
@@ -26,15 +31,34 @@ class Key(NamedTuple):
     letter: str
     label: str
     action: Callable[[], object] | None  # None greys it out
+    decides: bool = False  # it saves a label
 
 
-def card_html(sitting: Sitting, card: Card, keys: Sequence[Key]) -> str:
-    """Everything above the run itself."""
-    return macro(_TEMPLATE, "top")(sitting, card, keys)
+def asked_html(sitting: Sitting, card: Card) -> str:
+    """The question, what has been said of it, and the run's other items."""
+    is_party = any(label.is_by(sitting.desk.reviewer) for label in card.disputed)
+    return macro(_TEMPLATE, "asked")(card, sitting.cards_of_run, sitting.pitfall_names, is_party)
 
 
-def empty_queue_html(message: str, keys: Sequence[Key]) -> str:
-    return macro(_TEMPLATE, "empty_queue")(message, keys)
+def controls_html(sitting: Sitting, card: Card | None, keys: Sequence[Key]) -> str:
+    if not card:
+        return macro(_TEMPLATE, "buttons")(keys)
+    given = card.decided or (card.proposed if card.asks_for_a_step else None)
+    return macro(_TEMPLATE, "controls")(sitting, card, given, keys, sitting.pitfall_names)
+
+
+def empty_queue_html(sitting: Sitting) -> str:
+    """It says that the work is done only if no filter and no other reviewer keeps an item away."""
+    elsewhere = sitting.elsewhere()
+    sentences = []
+    if elsewhere.filtered_out:
+        sentences.append(f"Nothing is left within your filters. Items outside them: {elsewhere.filtered_out:,}.")
+    if elsewhere.with_others:
+        sentences.append(
+            f"Items that other reviewers have open: {elsewhere.with_others:,}. "
+            f"Those that they leave undecided for {elsewhere.minutes} minutes come to you."
+        )
+    return macro(_TEMPLATE, "empty_queue")(sentences or [_FINISHED[sitting.desk.queue]])
 
 
 def cited_html(card: Card) -> str:
@@ -63,9 +87,8 @@ def whole_run_html(card: Card, steps: Sequence[Step]) -> str:
 
 
 def _pins(card: Card) -> list[Pin]:
-    labels = [card.proposed, *card.disputed] if card.proposed else card.disputed
     pins = []
-    for label in labels:
+    for label in filter(None, [card.proposed, *card.disputed]):
         pins += [Pin(card.pitfall, label, place) for place in label.occurrences]
     return pins
 

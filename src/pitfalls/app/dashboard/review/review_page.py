@@ -6,6 +6,7 @@ from pitfalls.app.dashboard import context, links
 from pitfalls.app.dashboard.review.audit_panel import audit_panel, draw_form
 from pitfalls.app.dashboard.review.review_screen import review_screen
 from pitfalls.app.dashboard.widgets import require_runs, sidebar_filters
+from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
 from pitfalls.taxonomy.label import Queue
 
 _TABS = {"audit": "Audit", "triage": "Triage", "adjudication": "Adjudicate", "setup": "Set up"}
@@ -13,19 +14,14 @@ _PURPOSE = {
     "audit": "A random sample, judged blind. These labels correct the rates.",
     "triage": "The machine's likeliest errors first. These labels mend single runs.",
     "adjudication": "Where reviewers differ. Your verdict settles it; theirs are kept.",
-    "setup": "",
 }
 
 
 def page() -> None:
     require_runs()
+    tab = links.tabs("queue", _TABS)
+    question = _choose_question(tab) if tab in _PURPOSE else ""
     only = sidebar_filters()
-    names = context.workbench().pitfall_names()
-    with st.sidebar:
-        pitfall = links.choose("Work through", "pitfall", {"": "Run by run, all pitfalls"} | names)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        tab = links.tabs("queue", _TABS)
-        st.caption(_PURPOSE[tab])
     if tab == "setup":
         audit_panel(only)
     elif tab == Queue.AUDIT and not context.ask(context.workbench().audited_runs):
@@ -35,5 +31,14 @@ def page() -> None:
         context.reviewer_field("review_reviewer")
     else:
         # Keys redraw the screen alone. Whenever the whole page is drawn, the sitting resumes from the store.
-        pitfalls = [pitfall] if pitfall else list(names)
-        review_screen(context.workbench().sitting(context.reviewer(), Queue(tab), pitfalls, **only))
+        review_screen(context.workbench().sitting(context.reviewer(), Queue(tab), question, **only))
+
+
+def _choose_question(tab: str) -> str:
+    """The id of the one pitfall to work through, or of the decisive step. Empty for all."""
+    options = {"": "Run by run, all pitfalls"} | context.workbench().pitfall_names()
+    if tab != Queue.AUDIT:
+        options[DECISIVE] = DECISIVE_QUESTION.name
+    with st.sidebar:
+        st.caption(_PURPOSE[tab])
+        return links.choose("Work through", "pitfall", options)

@@ -16,17 +16,13 @@ import streamlit as st
 from pitfalls.app.dashboard.review import review_html
 from pitfalls.app.dashboard.review.review_html import Key
 from pitfalls.app.dashboard.widgets import plain
-from pitfalls.app.review.cards import Card
+from pitfalls.app.review.cards import Answer, Card
 from pitfalls.app.review.sitting import Sitting
-from pitfalls.taxonomy.errors import describe
-from pitfalls.taxonomy.label import Queue, Verdict
+from pitfalls.taxonomy.errors import PitfallsError, describe
+from pitfalls.taxonomy.label import Occurrence, Verdict
 
 _STEPS_A_PAGE = 100
-_EMPTY = {
-    Queue.AUDIT: "Nothing of the audit is left for you. Quality shows what it found, and Set up draws more runs.",
-    Queue.TRIAGE: "No machine label is waiting for you. Triage fills up when rules or the judge label runs.",
-    Queue.ADJUDICATION: "There is nothing to settle. An item comes here when two reviewers differ on it.",
-}
+_CONCLUSION = "end"  # its value in the list of steps
 _STYLE, _SCRIPT = (files(__package__).joinpath(f"review.{end}").read_text("utf-8") for end in ("css", "js"))
 _one_key_at_a_time = threading.Lock()
 
@@ -55,11 +51,16 @@ def review_screen(sitting: Sitting) -> None:
             except Exception as error:  # a callback runs outside the frame that catches a page's failures
                 st.session_state["review_failure"] = describe(error)
 
-    if card:
-        top = review_html.card_html(sitting, card, keys)
-    else:
-        top = review_html.empty_queue_html(_EMPTY[sitting.desk.queue], keys)
-    data = {"turn": turn, "drawing": uuid.uuid4().hex, "top": top, "view": view.name, "pane": view.html}
+    data = {
+        "turn": turn,
+        "drawing": uuid.uuid4().hex,
+        "item": f"{sitting.desk.reviewer} {sitting.desk.queue} {card.run.id} {card.pitfall.id}" if card else "",
+        "asked": review_html.asked_html(sitting, card) if card else review_html.empty_queue_html(sitting),
+        "note": card.note if card else "",
+        "controls": review_html.controls_html(sitting, card, keys),
+        "view": view.name,
+        "pane": view.html,
+    }
     screen = st.components.v2.component("review", css=_STYLE, js=_SCRIPT, isolate_styles=False)
     screen(key="review", data=data, on_press_change=press)
     if failure := st.session_state.pop("review_failure", None):
@@ -67,36 +68,51 @@ def review_screen(sitting: Sitting) -> None:
 
 
 def _verdict_keys(sitting: Sitting, card: Card) -> Iterator[Key]:
-    def decide(verdict: Verdict) -> None:
-        pressed = st.session_state["review"]["press"]
-        sitting.decide(verdict, pressed["note"], int(pressed["step"]) if pressed["step"] else None)
+    def key(letter: str, label: str, verdict: Verdict) -> Key:
+        return Key(letter, label, lambda: sitting.decide(_entered(card, verdict)), decides=True)
 
-    def agree_with_rest(verdict: Verdict) -> None:
-        decide(verdict)  # with the note that was typed
-        if sitting.card and sitting.card.run.id == card.run.id:
-            sitting.agree_with_rest()
+    def agree_with_rest() -> None:
+        if card.proposed:
+            sitting.agree_with_rest(_entered(card, card.proposed.verdict))
 
-    if proposed := card.proposed:
+    proposed = card.proposed
+    if card.asks_for_a_step:  # the lists begin at the proposal, so one key confirms or corrects it
+        yield key("A" if proposed else "Y", "Save this step", Verdict.PRESENT)
+        yield key("F" if proposed else "N", "No single step", Verdict.ABSENT)
+    elif proposed:
         other = Verdict.ABSENT if proposed.verdict is Verdict.PRESENT else Verdict.PRESENT
-        yield Key("A", "Agree", partial(decide, proposed.verdict))
-        yield Key("F", f"Flip to {other}", partial(decide, other))
+        yield key("A", "Agree", proposed.verdict)
+        yield key("F", f"Flip to {other}", other)
     else:
-        yield Key("Y", "Present", partial(decide, Verdict.PRESENT))
-        yield Key("N", "Absent", partial(decide, Verdict.ABSENT))
-    yield Key("X", "Not assessable", partial(decide, Verdict.NOT_ASSESSABLE))
+        yield key("Y", "Present", Verdict.PRESENT)
+        yield key("N", "Absent", Verdict.ABSENT)
+    yield key("X", "Can't tell", Verdict.NOT_ASSESSABLE)
     if proposed and len(sitting.desk.pitfalls) > 1:
-        yield Key("G", "Agree with the rest", None if card.decided else partial(agree_with_rest, proposed.verdict))
+        others = len(sitting.rest_of_run)
+        action = agree_with_rest if others and not card.decided else None
+        yield Key("G", f"Agree with the rest ({others + 1})", action, decides=True)
     yield Key("S", "Skip", sitting.skip)
+
+
+def _entered(card: Card, verdict: Verdict) -> Answer:
+    """A verdict, with what the fields held when its key was pressed."""
+    pressed = st.session_state["review"]["press"]
+    place = None
+    if step := pressed["step"]:
+        place = Occurrence(step=None if step == _CONCLUSION else int(step))
+    if card.asks_for_a_step and verdict is Verdict.PRESENT and not place:
+        raise PitfallsError("Choose the step first.")
+    return Answer(verdict, pressed["note"], place, pressed["cause"])
 
 
 def _moving_keys(sitting: Sitting) -> Iterator[Key]:
     yield Key("B", "Back", sitting.back if sitting.can_go_back else None)
-    yield Key("U", "Undo", sitting.undo if sitting.last_decision else None)
+    yield Key("U", "Undo", sitting.undo if sitting.last_decisions else None)
 
 
 def _view(sitting: Sitting, card: Card) -> _View:
     state, run = st.session_state, card.run
-    cited = review_html.cited_html(card)
+    cited = "" if card.asks_for_a_step else review_html.cited_html(card)  # only the whole run shows which was first
     if cited and state.get("whole_run") != sitting.turn:
         return _View(f"{sitting.turn}", cited, [Key("W", "Whole run", partial(state.update, whole_run=sitting.turn))])
     keys = [Key("W", "Cited steps", partial(state.update, whole_run=None))] if cited else []
