@@ -35,6 +35,8 @@ def stats(
         "rate_at_least",
         "unlabelled",
     ]
+    if table["rule_only"].any():
+        brief += ["rule_only"]
     if table["decisive_read"].any():
         brief += ["decisive", "decisive_share"]
     if corrected:

@@ -45,8 +45,10 @@ def audit(
 def _write_plan(workbench: Workbench, only: Only, out: Output) -> None:
     if out.file:
         raise typer.BadParameter("--output is for the sheet of an audit. Give its --size.")
-    out.write(workbench.plan_audit(**only), percent=share_columns.AUDIT_PLAN)
-    say("Nothing was drawn. Choose a number of runs, and give it as --size.")
+    plan = workbench.plan_audit(**only)
+    out.write(plan, percent=share_columns.AUDIT_PLAN)
+    if not plan.empty:
+        say("Nothing was drawn. Choose a number of runs, and give it as --size.")
 
 
 def _draw(workbench: Workbench, only: Only, out: Output, size: int, seed: int) -> None:

@@ -134,7 +134,8 @@ def _enlarge(store: Store, audit_id: str, more: int, seed: int, filters: Filters
     summary = f"Drew {new:,} of the {len(runs):,} {kind} for audit {audit_id}."
     if new < more:
         summary += " No more are left."
-    return summary
+    best, worst = (100 * expected_half_width(len(runs), len(drawn), right) for right in _PLANNED_JUDGES.values())
+    return f"{summary} Reviewed, that buys about ±{best:.0f} points with a judge 95% right, and ±{worst:.0f} with 85%."
 
 
 def _sheet(runs: pd.DataFrame, pitfalls: Sequence[Pitfall]) -> pd.DataFrame:
