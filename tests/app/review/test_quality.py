@@ -147,6 +147,13 @@ def test_a_judge_that_nearly_always_says_the_same_is_warned_of(store, cli):
     assert "no_cross_validation" not in said
 
 
+def test_an_audit_in_which_nothing_could_be_assessed_gives_no_figure(store, cli):
+    judged_runs(store, 3, pitfalls=())
+    audit(store, 2, lambda n: "not_assessable")
+    (row,) = rows_of(cli, "stats", "--corrected", "--by", "model")
+    assert (row["corrected"], row["corrected_note"]) == ("", "too few audited runs: 0 of 10")
+
+
 def test_a_tie_counts_half_until_it_is_adjudicated(store, cli):
     judged_runs(store, 10)
     ids = audit(store, 10, lambda n: "present")

@@ -26,7 +26,7 @@ from pitfalls.taxonomy.label import Origin
 _FIGURES = ["n", "agreement", "kappa", "kappa_low", "kappa_high", "precision", "recall"]
 _NEED_BOTH_VERDICTS = ["agreement", "kappa", "kappa_low", "kappa_high"]
 _NEARLY_ALL = 0.9  # this and the next are shares of the runs that a judge assessed
-_NEARLY_NONE = 0.05
+_NEARLY_NONE = 0.025
 _FEWEST_TO_WARN = 20  # runs
 _MOST_AUTHORS = 20  # in a hint
 _ORIGINS = {

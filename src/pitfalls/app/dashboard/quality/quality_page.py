@@ -56,7 +56,10 @@ def _agreement(only: Only) -> None:
             "Against these, taken as right (B)", "b", ({"human": ""} if "human" in others else {}) | others
         )
     found = ask(workbench().agreement_of, a, b, **only)
-    (st.warning if found.is_weak else st.caption)(plain(" ".join(notes_of(found.table))))
+    caveats = [note for note in notes_of(found.table) if note not in found.warnings]
+    (st.warning if found.is_weak else st.caption)(plain(" ".join(caveats)))
+    for warning in found.warnings:
+        st.warning(plain(warning))
     table = found.table[found.table["n"] > 0]
     if table.empty:
         return
