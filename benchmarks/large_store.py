@@ -3,8 +3,8 @@
     python benchmarks/large_store.py FOLDER_OF_RUNS STORE [--runs 100000]
 
 A missing STORE is filled through the Python API with the real runs, each copy with its own letters and digits so that
-copies do not compress into each other, and with twelve random verdicts a run from a judge named `synthetic`. Times are
-medians. Each is of a question that has not been asked before, so none comes from a cache.
+copies do not compress into each other, and with twelve random verdicts and a decisive step a run from a judge named
+`synthetic`. Times are medians. Each is of a question that has not been asked before, so none comes from a cache.
 """
 
 import argparse
@@ -28,7 +28,8 @@ from pitfalls.runs_db.labels.label_rows import add_labels
 from pitfalls.runs_db.runs.run_queries import list_runs, run_ids
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.catalogue import PITFALLS
-from pitfalls.taxonomy.label import Occurrence
+from pitfalls.taxonomy.decisive import DECISIVE_QUESTION
+from pitfalls.taxonomy.label import Occurrence, Verdict
 from tests.browsing import launch_browser, serving, settle
 from tests.builders import a_label
 
@@ -92,6 +93,11 @@ def random_label(run_id, pitfall, chance):
     )
 
 
+def random_decisive_step(run_id, chance):
+    label = random_label(run_id, DECISIVE_QUESTION, chance)
+    return replace(label, verdict=Verdict.PRESENT, cause=chance.choice(PITFALLS).id)
+
+
 def fill(data, path, size):
     runs = islice(copies(real_runs(data)), size)
     ids = pitfalls.open(path).add_runs(runs)
@@ -100,6 +106,7 @@ def fill(data, path, size):
         labels = []
         for run_id in ids[start : start + RUNS_LABELLED_AT_ONCE]:
             labels += [random_label(run_id, pitfall, chance) for pitfall in PITFALLS]
+            labels.append(random_decisive_step(run_id, chance))
         add_labels(Store(path), labels)
 
 
