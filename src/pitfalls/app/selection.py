@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypedDict
 
-from pitfalls.runs_db.filters import OUTCOMES, UNLABELLED, Filters
+from pitfalls.runs_db.filters import NO_CAUSE, OUTCOMES, UNLABELLED, Filters
 from pitfalls.runs_db.grouping import GROUPS, TAG, groups
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.choices import member
@@ -11,6 +11,7 @@ from pitfalls.taxonomy.label import Verdict
 
 __all__ = [
     "GROUPS",
+    "NO_CAUSE",
     "OUTCOMES",
     "TAG",
     "Names",
@@ -31,6 +32,9 @@ class Only(TypedDict, total=False):
     model: Names
     domain: Names
     config: Names
+    task: Names
+    difficulty: Names
+    fault: Names  # the true reason
     outcome: Names  # right, partial, wrong or unscored
     case_id: Names
     run_id: Names
@@ -38,13 +42,13 @@ class Only(TypedDict, total=False):
     pitfall: str  # runs whose effective verdict on this pitfall is `verdict`
     verdict: str  # present (the default), absent, not_assessable or unlabelled
     in_rate: bool  # and only where that verdict enters the pitfall's rate
-    decisive: str  # failed runs in whose decisive step this pitfall was at work
-    text: str  # runs that hold all these words
+    decisive: str  # failed runs in whose decisive step this pitfall was at work, or "none" was
+    text: str  # runs that hold all these words and "quoted phrases"
     skip_provider_errors: bool  # leave out the runs that the model's API ended
     skip_leaks: bool  # leave out the runs whose code read the truth
 
 
-_TAKE_NAMES = ("model", "domain", "config", "outcome", "case_id", "run_id")
+_TAKE_NAMES = ("model", "domain", "config", "task", "difficulty", "fault", "outcome", "case_id", "run_id")
 
 
 def filters_of(store: Store, only: Mapping[str, Any]) -> Filters:
@@ -63,6 +67,8 @@ def filters_of(store: Store, only: Mapping[str, Any]) -> Filters:
     if "verdict" in values:
         member([*Verdict, UNLABELLED], values["verdict"], "verdict")
     for name in values.keys() & {"pitfall", "decisive"}:
+        if (name, values[name]) == ("decisive", NO_CAUSE):
+            continue
         from pitfalls.app.judging.store_pitfalls import catalogue
         from pitfalls.taxonomy.pitfall import find_pitfall
 

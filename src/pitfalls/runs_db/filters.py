@@ -6,12 +6,37 @@ from typing import Any, NamedTuple
 
 from pitfalls.runs_db.grouping import tag_path
 from pitfalls.runs_db.labels.decisive_steps import decisive_steps_sql
-from pitfalls.runs_db.word_search import column_to_search, words_in
+from pitfalls.runs_db.word_search import column_to_search, phrase_patterns, words_sought
 
 OUTCOMES = ("right", "partial", "wrong", "unscored")
 UNLABELLED = "unlabelled"
+NO_CAUSE = "none"  # as `decisive`: the run was read, and no pitfall decided it
 
-_FILTERED_COLUMNS = ("model", "domain", "config", "outcome", "case_id", "case_key", "run_id")
+_FILTERED_COLUMNS = (
+    "model",
+    "domain",
+    "config",
+    "task",
+    "difficulty",
+    "fault",
+    "outcome",
+    "case_id",
+    "case_key",
+    "run_id",
+)
+# The texts in which a phrase is sought: what `words_row` takes its words from.
+_RUN_TEXTS = (
+    *("run_id", "source", "case_id", "question", "conclusion", "ending_note"),
+    *(
+        f"({column} ->> '$.faults[*].{key}')::VARCHAR"
+        for column in ("answer", "truth")
+        for key in ("component", "reason")
+    ),
+)
+_STEP_TEXTS = (
+    *("user_text", "analysis", "instruction", "tool", "code", "output", "summary"),
+    "CASE WHEN errors <> '[]' THEN array_to_string((errors ->> '$[*].code') || (errors ->> '$[*].text'), chr(0)) END",
+)
 
 
 class Condition(NamedTuple):
@@ -28,6 +53,9 @@ class Filters:
     model: tuple[str, ...] = ()
     domain: tuple[str, ...] = ()
     config: tuple[str, ...] = ()
+    task: tuple[str, ...] = ()
+    difficulty: tuple[str, ...] = ()
+    fault: tuple[str, ...] = ()  # the true reason
     outcome: tuple[str, ...] = ()  # of OUTCOMES
     case_id: tuple[str, ...] = ()
     case_key: tuple[str, ...] = ()  # see RunRow
@@ -36,8 +64,8 @@ class Filters:
     pitfall: str = ""  # the id of the pitfall that the next two fields are about
     verdict: str = "present"  # the effective one for `pitfall`, or UNLABELLED
     in_rate: bool = False  # only where that verdict enters the rate
-    decisive: str = ""  # the id of the pitfall that was at work in the run's decisive step
-    text: str = ""  # every word of it occurs in the run, in any case
+    decisive: str = ""  # the id of the pitfall that was at work in the run's decisive step, or NO_CAUSE
+    text: str = ""  # every word and "quoted phrase" of it occurs in the run, in any case
     skip_provider_errors: bool = False  # leave out the runs that the model's API ended
     skip_leaks: bool = False  # leave out the runs whose code read the truth
 
@@ -61,10 +89,14 @@ class Filters:
         if self.pitfall:
             conditions.append(self._has_verdict())
         if self.decisive:
-            decided = f"SELECT run_id FROM ({decisive_steps_sql()}) WHERE cause = $filter_decisive"
+            decided = (
+                f"SELECT run_id FROM ({decisive_steps_sql()}) WHERE coalesce(cause, '{NO_CAUSE}') = $filter_decisive"
+            )
             conditions.append(Condition(f"r.run_id IN ({decided})", {"filter_decisive": self.decisive}))
-        if words := words_in(self.text):
+        if words := words_sought(self.text):
             conditions.append(_has_words(words))
+        for number, pattern in enumerate(phrase_patterns(self.text)):
+            conditions.append(_has_phrase(pattern, f"filter_phrase{number}", among=_has_words(words)))
         if self.skip_provider_errors:
             conditions.append(Condition("r.ending <> 'provider_error'", {}))
         if self.skip_leaks:
@@ -101,8 +133,18 @@ def _has_tags(tags: tuple[tuple[str, str], ...]) -> Condition:
 def _has_words(words: set[bytes]) -> Condition:
     tests = []
     parameters = {}
-    for number, word in enumerate(words):
+    for number, word in enumerate(sorted(words)):
         name = f"filter_word{number}"
         tests.append(f"contains({column_to_search(word)}, ${name})")
         parameters[name] = word.decode()
-    return Condition(f"r.run_id IN (SELECT run_id FROM run_words WHERE {' AND '.join(tests)})", parameters)
+    with_all_words = f"SELECT run_id FROM run_words WHERE {' AND '.join(tests) or 'true'}"
+    return Condition(f"r.run_id IN ({with_all_words})", parameters)
+
+
+def _has_phrase(pattern: str, name: str, *, among: Condition) -> Condition:
+    """Only the runs `among` have their text read."""
+    queries = []
+    for table, texts in (("runs", _RUN_TEXTS), ("steps", _STEP_TEXTS)):
+        tests = [f"regexp_matches({text}, ${name}, 'i')" for text in texts]
+        queries.append(f"SELECT run_id FROM {table} r WHERE CASE WHEN {among.sql} THEN {' OR '.join(tests)} END")
+    return Condition(f"r.run_id IN ({' UNION ALL '.join(queries)})", among.parameters | {name: pattern})

@@ -105,6 +105,15 @@ def attribute(runs: pd.DataFrame, catalogue: Sequence[Pitfall], level: float = L
     return Attribution(findings[_FINDING_COLUMNS], pd.DataFrame(rate_rows, columns=_RATE_COLUMNS))
 
 
+def compared_runs(runs: pd.DataFrame, pitfall: Pitfall) -> pd.DataFrame:
+    """The rows of a measured runs table on which the models' rates of this pitfall rest."""
+    grid = _grid(runs)
+    is_assessed = runs[f"has_{pitfall.id}"].notna().to_numpy()
+    blocks, models = _comparable(grid.sums(is_assessed) > 0)
+    cell_is_kept = np.outer(blocks, models).ravel()
+    return runs[is_assessed & cell_is_kept[grid.cell_of_run]]
+
+
 def models_differ(shares: Floats) -> float:
     """The p-value for the models (the columns) being alike within each row. NaN marks a model that lacks the row.
 
@@ -155,20 +164,24 @@ def _comparable_counts(grid: _Grid, has_pitfall: Floats) -> _Counts:
     """Keeps the blocks that two models or more have assessed runs in, and the models that have enough of those."""
     present = grid.sums(np.nan_to_num(has_pitfall))
     assessed = grid.sums(~np.isnan(has_pitfall))
-    filled = assessed > 0
-    models = np.ones(len(grid.models), dtype=bool)
-    while True:  # leaving a model out can leave another with too few shared blocks
-        blocks = filled[:, models].sum(axis=1) > 1
-        with_enough = models & (filled[blocks].sum(axis=0) >= FEWEST_CASES)
-        if (with_enough == models).all():
-            break
-        models = with_enough
+    blocks, models = _comparable(assessed > 0)
     return _Counts(
         models=grid.models[models],
         case_of_block=grid.case_of_block[blocks],
         present=present[blocks][:, models],
         assessed=assessed[blocks][:, models],
     )
+
+
+def _comparable(filled: _Flags) -> tuple[_Flags, _Flags]:
+    """Which blocks and which models are kept, given which cells have an assessed run."""
+    models = np.ones(filled.shape[1], dtype=bool)
+    while True:  # leaving a model out can leave another with too few shared blocks
+        blocks = filled[:, models].sum(axis=1) > 1
+        with_enough = models & (filled[blocks].sum(axis=0) >= FEWEST_CASES)
+        if (with_enough == models).all():
+            return blocks, models
+        models = with_enough
 
 
 def _shares(counts: _Counts) -> Floats:

@@ -1,10 +1,11 @@
 """What a reviewer may see of a run's labels. An audit is blind, so much is kept back. For `sitting.py` and stories."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.runs_db.labels.label_rows import Standing
-from pitfalls.runs_db.labels.review_queues import Desk, audit_opinions
+from pitfalls.runs_db.labels.review_queues import AuditOpinions, Desk, audit_opinions
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.decisive import DECISIVE, decision_of
 from pitfalls.taxonomy.label import Label, Occurrence, Origin, Queue, Verdict
@@ -98,11 +99,20 @@ def make_card(desk: Desk, run: Run, pitfall: Pitfall, standing: Standing, decide
 
 def hidden_pitfalls(store: Store, run_id: str, reviewer: str = "") -> set[str]:
     """The pitfalls of a run whose labels this reader must not see, because they may yet audit them blind."""
+    return hidden_by_run(store, reviewer, run_id).get(run_id, set())
+
+
+def hidden_by_run(store: Store, reviewer: str, run_id: str | None = None) -> dict[str, set[str]]:
+    """The same for every run that has such a pitfall, or for one."""
     with store.reading():
-        wanted, given = audit_opinions(store, run_id)
-        if not wanted:
-            return set()
-        pitfalls = catalogue(store)
+        drawn = audit_opinions(store, run_id)
+        pitfalls = catalogue(store) if drawn else ()
+    hidden = {drawn_id: _yet_to_audit(opinions, pitfalls, reviewer) for drawn_id, opinions in drawn.items()}
+    return {drawn_id: names for drawn_id, names in hidden.items() if names}
+
+
+def _yet_to_audit(opinions: AuditOpinions, pitfalls: Sequence[Pitfall], reviewer: str) -> set[str]:
+    wanted, given = opinions
     enough = wanted if reviewer else 1  # a reader without a name is nobody's second reviewer
     hidden = set()
     for pitfall in pitfalls:

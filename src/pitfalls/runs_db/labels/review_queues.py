@@ -51,7 +51,7 @@ class OpenItems(NamedTuple):
 
 
 class AuditOpinions(NamedTuple):
-    wanted: int  # how many opinions each pitfall of the run is to get; 0 unless the run was drawn
+    wanted: int  # how many opinions each pitfall of the run is to get
     given: list[tuple[str, str]]  # (pitfall, the reviewer's name in lower case)
 
 
@@ -123,18 +123,22 @@ def recent_labels(store: Store, desk: Desk, limit: int) -> list[Label]:
     return [label_from_row(row) for row in rows]
 
 
-def audit_opinions(store: Store, run_id: str) -> AuditOpinions:
-    """How far the audit of one run has come."""
+def audit_opinions(store: Store, run_id: str | None = None) -> dict[str, AuditOpinions]:
+    """How far the audit of each drawn run has come, or of one."""
+    chosen = "run_id = coalesce($run, run_id)"
     with store.reading() as db:
-        wanted = db.value(
-            f"SELECT {_OPINIONS_WANTED} FROM audit_runs WHERE run_id = $run",
+        drawn = db.rows(
+            f"SELECT run_id, {_OPINIONS_WANTED} FROM audit_runs WHERE {chosen}",
             {"run": run_id, "overlap": overlap(store)},
         )
-        if not wanted:
-            return AuditOpinions(0, [])
-        audit_labels = opinions_sql("queue = 'audit' AND run_id = $run")
-        given = db.rows(f"SELECT pitfall, {REVIEWER} FROM ({audit_labels})", {"run": run_id})
-    return AuditOpinions(wanted, given)
+        if not drawn:
+            return {}
+        audit_labels = opinions_sql(f"{AUDIT_LABEL} AND {chosen}")
+        given = db.rows(f"SELECT run_id, pitfall, {REVIEWER} FROM ({audit_labels})", {"run": run_id})
+    by_run = {drawn_id: AuditOpinions(wanted, []) for drawn_id, wanted in drawn}
+    for drawn_id, pitfall, reviewer in given:
+        by_run[drawn_id].given.append((pitfall, reviewer))
+    return by_run
 
 
 def _desk_parameters(desk: Desk) -> dict[str, Any]:
