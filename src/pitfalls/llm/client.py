@@ -103,10 +103,17 @@ class ModelClient:
         self._last_reply = _USUAL_REPLY  # tokens
         self._longest_reply = self.facts.longest_reply  # tokens; some providers let thinking pass the cap
         self._causes: Counter[str] = Counter()  # of the requests that have failed for good
+        self._has_unpriced_reply = False
         self._hopeless = ""  # why no call can succeed, once that is known
         if self.budget.limit is not None and self.facts.cost(1, 1) is None:
             raise FatalModelError(f"{model} has no known price, so a budget cannot be kept. Use --limit instead.")
         self._endpoint = Endpoint(model, api_base, timeout, context)
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether the budget knows what the calls cost: from litellm's table, or because every reply has said so."""
+        is_listed = self.facts.cost(1, 1) is not None
+        return is_listed or (self.traffic.answers > 0 and not self._has_unpriced_reply)
 
     def complete(
         self, messages: Sequence[Message], *, schema: Schema | None = None, temperature: float | None = None
@@ -197,6 +204,7 @@ class ModelClient:
         tokens_in = reply.tokens_in or estimated_in
         tokens_out = reply.tokens_out or estimate_tokens(reply.text)
         cost = reply.cost or self.facts.cost(tokens_in, tokens_out)
+        self._has_unpriced_reply |= cost is None
         self._last_reply = tokens_out
         self._longest_reply = max(self._longest_reply, tokens_out)
         return replace(reply, tokens_in=tokens_in, tokens_out=tokens_out, cost=cost)

@@ -11,6 +11,7 @@ _PIECE = re.compile(r"[^\r\n\w]?_?[^\W\d_]+|\d{1,3}| ?[^\s\w]+\s*|\s+")
 _FAR_UNDER = 2 / 3  # of the floor. Ollama keeps half of its context, and so at most half of the prompt.
 # Ollama's smallest usual context keeps 1,026 tokens. A lower count is a gateway's placeholder, or leaves out a cache.
 _SHORTEST_CUT = 1024
+_KEPT_FROM_THE_START = 5  # tokens, at most, that Ollama keeps on top of a half or the whole of its context
 
 
 class CutPrompt(ModelError):
@@ -25,10 +26,15 @@ class CutPrompt(ModelError):
 
 def is_undercounted(counted: int, messages: Sequence[Message]) -> bool:
     """Whether the server's count of prompt tokens is too low for any tokenizer. Zero is no count."""
-    if not 0 < counted < _FAR_UNDER * prompt_tokens(messages):  # which is quicker, and settles nearly every reply
+    if counted <= 0:
+        return False
+    power_of_two = 1 << (counted.bit_length() - 1)
+    is_a_context_size = counted - power_of_two <= _KEPT_FROM_THE_START
+    share = 1 if is_a_context_size else _FAR_UNDER
+    if counted >= share * prompt_tokens(messages):  # which is quicker, and settles nearly every reply
         return False
     floor = sum(len(_PIECE.findall(message.content)) for message in messages)
-    return counted < _FAR_UNDER * floor
+    return counted < share * floor
 
 
 def was_cut(counted: int, messages: Sequence[Message]) -> bool:

@@ -218,6 +218,18 @@ def test_a_reply_to_a_cut_prompt_gives_no_label(store, classify):
     assert (judged(store), len(server.requests)) == (0, 1)
 
 
+def test_a_small_cut_shows_by_a_count_that_is_a_context_size(store, classify):
+    add_runs(store, [full_run(0, LONG_LOG)])
+    with ModelServer(first(Response("{}", usage=(8194, 500)))) as server:
+        assert "read only 8,194" in classify(server, status=1)
+
+
+def test_no_price_is_never_shown_as_zero_while_a_job_waits(store, classify):
+    add(store)
+    with ModelServer(first(Response("Slow down.", 429, {"Retry-After": "0.4"}))) as server:
+        assert "0 of 1, price unknown. Waiting" in classify(server, judge="local")
+
+
 def test_text_that_takes_few_tokens_is_not_taken_for_cut(store, classify):
     add_runs(store, [full_run(0, step(output=("-" * 200 + "\n") * 300))])
 

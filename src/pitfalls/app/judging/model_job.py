@@ -224,8 +224,10 @@ class ModelJob:
         """Brings the cost up to date, and what the job waits for."""
         if not self.options.live:
             return
+        clients = list(self._clients.values())
         self.report.cost = self._budget.spent
-        waits = filter(None, [client.traffic.waiting() for client in list(self._clients.values())])
+        self.report.unpriced = {client.model for client in clients if not client.is_priced}
+        waits = filter(None, [client.traffic.waiting() for client in clients])
         self.report.waiting = next(waits, "")
 
     def _record(self, topic: str, result: object) -> None:
@@ -266,12 +268,6 @@ class ModelJob:
         except BudgetReached as reached:
             self.report.stopped = self.report.stopped or str(reached)  # at once, before this thread takes another item
             raise
-        except (ModelError, Stopped):
-            if self._budget.lost_calls and facts_of(model).cost(1, 1) is None:
-                self.report.unpriced.add(model)
-            raise
-        if reply.cost is None:
-            self.report.unpriced.add(model)
         if reply.left_out:
             self.report.left_out.setdefault(model, set()).update(reply.left_out)
         return reply
