@@ -41,11 +41,20 @@ def lost_at(quote, step=1, part="output", pitfall="none"):
     }
 
 
-def reply(request, notes=(), decisive=None, **findings):
-    """Every pitfall that was asked about is absent, but for those given. A decisive step is named only if given."""
+def graded(grade, quote):
+    return {"step": 0, "part": "conclusion", "quote": quote, "reason": "So it says.", "grade": grade, "confidence": 0.9}
+
+
+def asks_grade(request):
+    return "grade it against the truth" in run_text(request)
+
+
+def reply(request, notes=(), decisive=None, grade=None, **findings):
+    """Every pitfall that was asked about is absent, but for those given. A step or a grade is there only if given."""
     verdicts = {pitfall: findings.get(pitfall, absent()) for pitfall in asked(request)}
     step = {"decisive_step": decisive} if decisive and asks_decisive(request) else {}
-    return json.dumps({"reading": "", "verdicts": verdicts, **step, "notes": list(notes)})
+    answer = {"answer_grade": grade} if grade and asks_grade(request) else {}
+    return json.dumps({"reading": "", **answer, "verdicts": verdicts, **step, "notes": list(notes)})
 
 
 def quoting_reply(request):

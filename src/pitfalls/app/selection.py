@@ -5,9 +5,10 @@ from typing import Any, TypedDict
 
 from pitfalls.runs_db.filters import NO_CAUSE, OUTCOMES, UNLABELLED, Filters
 from pitfalls.runs_db.grouping import GROUPS, TAG, groups
+from pitfalls.runs_db.runs.graded_scores import AWAITING
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.choices import member
-from pitfalls.taxonomy.label import Verdict
+from pitfalls.taxonomy.label import PITFALL_VERDICTS
 
 __all__ = [
     "GROUPS",
@@ -43,6 +44,7 @@ class Only(TypedDict, total=False):
     verdict: str  # present (the default), absent, not_assessable or unlabelled
     in_rate: bool  # and only where that verdict enters the pitfall's rate
     decisive: str  # failed runs in whose decisive step this pitfall was at work, or "none" was
+    awaiting: str  # runs that still wait for their "truth", or for a "grade"
     text: str  # runs that hold all these words and "quoted phrases"
     skip_provider_errors: bool  # leave out the runs that the model's API ended
     skip_leaks: bool  # leave out the runs whose code read the truth
@@ -64,8 +66,10 @@ def filters_of(store: Store, only: Mapping[str, Any]) -> Filters:
         values["tags"] = tuple(_tag_pairs(values["tags"]))
     for outcome in values.get("outcome", ()):
         member(OUTCOMES, outcome, "outcome")
+    if "awaiting" in values:
+        member(list(AWAITING), values["awaiting"], "thing to await")
     if "verdict" in values:
-        member([*Verdict, UNLABELLED], values["verdict"], "verdict")
+        member([*PITFALL_VERDICTS, UNLABELLED], values["verdict"], "verdict")
     for name in values.keys() & {"pitfall", "decisive"}:
         if (name, values[name]) == ("decisive", NO_CAUSE):
             continue

@@ -108,10 +108,13 @@ class Workbench:
         >>> study.add_runs([Run(model="my-model", steps=[Step(tool="bash", code="ls")])])
         """
         from pitfalls.app.importing.storing import add_runs
+        from pitfalls.app.importing.truth_joining import join_kept_truth
         from pitfalls.importers.run_checking import checked
 
         given = [runs] if isinstance(runs, Run) else runs
-        return add_runs(self._store, map(checked, given)).ids
+        stored = add_runs(self._store, map(checked, given))
+        join_kept_truth(self._store, stored.added)
+        return stored.ids
 
     def add_demo(self, progress: "Progress | None" = None) -> None:
         """Fill a store that has no real runs with a synthetic study.
@@ -362,14 +365,14 @@ class Workbench:
 
         return rates(self._store, grouping(by), filters_of(self._store, only), corrected=corrected)
 
-    def scores(self, by: Names = "", **only: Unpack[Only]) -> "DataFrame":
-        """Accuracy, whole and for each element of the answer.
+    def scores(self, by: Names = "", *, corrected: bool = False, **only: Unpack[Only]) -> "DataFrame":
+        """Accuracy, whole and for each element of the answer. `corrected` holds a judge's grades to the audit.
 
         >>> study.scores(by="model")
         """
         from pitfalls.app.results.rate_tables import scores
 
-        return scores(self._store, grouping(by), filters_of(self._store, only))
+        return scores(self._store, grouping(by), filters_of(self._store, only), corrected=corrected)
 
     def ranks(self, by: Names = "", **only: Unpack[Only]) -> "DataFrame":
         """The scores of ranked answers: AC@1, AC@3 and Avg@5.

@@ -11,7 +11,8 @@ import msgspec
 
 from pitfalls.importers.files.csv_tables import Row, column_name, parse_number
 from pitfalls.taxonomy.errors import PitfallsError
-from pitfalls.taxonomy.label import Label, Occurrence, Origin, Queue, Verdict
+from pitfalls.taxonomy.grade import GRADE, verdicts_for
+from pitfalls.taxonomy.label import PITFALL_VERDICTS, Label, Occurrence, Origin, Queue, Verdict
 from pitfalls.taxonomy.pitfall import Pitfall
 from pitfalls.taxonomy.run import Part
 
@@ -23,10 +24,17 @@ _YES = ("yes", "y", "true", "t", "1", "1_0", "1_00", "wahr", "vrai", "是")
 _NO = ("no", "n", "false", "f", "0", "0_0", "0_00", "falsch", "faux", "否")
 _BOOLEANS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _VERDICTS = {
-    **{verdict.value: verdict for verdict in Verdict},
+    **{verdict.value: verdict for verdict in PITFALL_VERDICTS},
     **dict.fromkeys(["n_a", "unassessable"], Verdict.NOT_ASSESSABLE),  # a bare NA may be R's empty cell
     **dict.fromkeys(_YES, Verdict.PRESENT),
     **dict.fromkeys(_NO, Verdict.ABSENT),
+}
+_GRADES = {
+    **{verdict.value: verdict for verdict in verdicts_for(GRADE)},
+    "correct": Verdict.RIGHT,
+    "partly": Verdict.PARTIAL,
+    "incorrect": Verdict.WRONG,
+    "n_a": Verdict.NOT_ASSESSABLE,
 }
 _ORIGINS = {origin.value: origin for origin in Origin}
 _QUEUES = {queue.value: queue for queue in Queue}
@@ -56,7 +64,10 @@ def own_cells(row: Row) -> Cells:
 
 def label_of(cells: Cells, run_id: str, pitfall: Pitfall, reviewer: str) -> Label:
     """The label in a row that has a verdict. Raises PitfallsError for a cell that is unclear."""
-    verdict = _choice(cells, "verdict", _VERDICTS, "present, absent or not_assessable")
+    if pitfall.id == GRADE:
+        verdict = _choice(cells, "verdict", _GRADES, "right, partial, wrong or not_assessable")
+    else:
+        verdict = _choice(cells, "verdict", _VERDICTS, "present, absent or not_assessable")
     assert verdict is not None
     stated_origin = _choice(cells, "origin", _ORIGINS, "rule, judge or human")
     author = _author(cells, stated_origin, reviewer)

@@ -6,7 +6,7 @@ Every run passes through `mask_run` on its way into the store.
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass, replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from pitfalls.taxonomy.diagnosis import CausalGraph, Truth
 from pitfalls.taxonomy.run import Run
@@ -41,6 +41,7 @@ _BY_NAME = [
     rb"_secret" + _IS + _MIXED + rb"([\w+/=.~-]{24,}+)" + _NOT_CODE,
     rb"word(?<=password)" + _IS + rb"""(?![$*%/])(?=[^\s"'\\,;&]{0,99}\d)([^\s"'\\,;&()\[\]{}<>]{6,}+)""" + _NOT_CODE,
 ]
+_Record = TypeVar("_Record")
 _PREFIX_PATTERNS = [re.compile(pattern) for pattern in _BY_PREFIX]
 _NAME_PATTERNS = [re.compile(pattern) for pattern in _BY_NAME]
 
@@ -61,6 +62,11 @@ def mask_run(run: Run) -> tuple[Run, int]:
         return text
 
     return _rewritten(run, masked), count
+
+
+def masked_record(record: _Record) -> _Record:
+    """Any other dataclass, with its secrets masked."""
+    return cast(_Record, _rewritten(record, lambda text: mask_text(text)[0]))
 
 
 def mask_text(text: str) -> tuple[str, int]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pitfalls.runs_db.grouping import tag_path
 from pitfalls.runs_db.labels.decisive_steps import decisive_steps_sql
+from pitfalls.runs_db.runs.graded_scores import AWAITING
 from pitfalls.runs_db.word_search import column_to_search, phrase_patterns, words_sought
 
 OUTCOMES = ("right", "partial", "wrong", "unscored")
@@ -65,6 +66,8 @@ class Filters:
     verdict: str = "present"  # the effective one for `pitfall`, or UNLABELLED
     in_rate: bool = False  # only where that verdict enters the rate
     decisive: str = ""  # the id of the pitfall that was at work in the run's decisive step, or NO_CAUSE
+    awaiting: str = ""  # a key of AWAITING: truth, or a grade
+    graded: bool | None = None  # whether the score is a reader's grade
     text: str = ""  # every word and "quoted phrase" of it occurs in the run, in any case
     skip_provider_errors: bool = False  # leave out the runs that the model's API ended
     skip_leaks: bool = False  # leave out the runs whose code read the truth
@@ -93,6 +96,10 @@ class Filters:
                 f"SELECT run_id FROM ({decisive_steps_sql()}) WHERE coalesce(cause, '{NO_CAUSE}') = $filter_decisive"
             )
             conditions.append(Condition(f"r.run_id IN ({decided})", {"filter_decisive": self.decisive}))
+        if self.awaiting:
+            conditions.append(Condition(f"r.run_id IN (SELECT run_id FROM runs WHERE {AWAITING[self.awaiting]})", {}))
+        if self.graded is not None:
+            conditions.append(Condition("(r.graded_by <> '') = $filter_graded", {"filter_graded": self.graded}))
         if words := words_sought(self.text):
             conditions.append(_has_words(words))
         for number, pattern in enumerate(phrase_patterns(self.text)):

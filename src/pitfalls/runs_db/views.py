@@ -7,10 +7,11 @@ import duckdb
 
 from pitfalls.runs_db.connection import Connection, literal
 from pitfalls.runs_db.labels.decisive_steps import DECISIVE_COLUMNS, with_decisive
+from pitfalls.runs_db.runs.graded_scores import SCORING_COLUMNS
 from pitfalls.runs_db.runs.run_queries import RUN_COLUMNS
 from pitfalls.runs_db.store import Store
-from pitfalls.taxonomy.decisive import DECISIVE
 from pitfalls.taxonomy.errors import PitfallsError
+from pitfalls.taxonomy.grade import NOT_PITFALLS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +22,7 @@ VIEWS = {
         SELECT {RUN_COLUMNS}, started, tokens_in, tokens_out, question, briefing, conclusion, ending_note, answer,
                nullif(truth, 'null') AS truth,
                nullif(time_window, 'null') AS time_window,
-               settings, tags, zone, needs_review, unread, {DECISIVE_COLUMNS}
+               settings, tags, zone, needs_review, unread, {DECISIVE_COLUMNS}, {SCORING_COLUMNS}
         FROM store.runs {with_decisive("store.")}""",
     "steps": """
         SELECT run_id, number AS step, agent, user_text, analysis, instruction, tool, code, errors, output, failed,
@@ -39,7 +40,7 @@ VIEWS = {
     "verdicts": f"""
         SELECT run_id, pitfall, label_id, verdict, origin, author, in_rate, disputed, first_step, machine_verdict
         FROM store.verdicts
-        WHERE pitfall <> '{DECISIVE}'""",
+        WHERE pitfall NOT IN {NOT_PITFALLS}""",
 }
 _NOT_EXPORTED = ("settings", "run_words")  # tables that hold nothing of a study
 _PARQUET_OPTIONS = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 16384"

@@ -1,5 +1,6 @@
 """Intervals for a share, for the rates and findings of this package. Every function works on arrays."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -67,3 +68,23 @@ def clustered_wilson(present: Floats, total: Floats) -> Interval:
         total_sq=(total * total).sum(axis=0),
     )
     return wilson(hits / effect, size / effect)
+
+
+def weighted_mean(
+    weights: Sequence[ArrayLike], estimates: Sequence[ArrayLike], intervals: Sequence[Interval]
+) -> tuple[Floats, Interval]:
+    """The mean of independent estimates, and its interval from theirs (MOVER; Zou and Donner, 2008).
+
+    An estimate of no weight may be unknown.
+    """
+    sizes = np.array(weights, float)
+    shares = sizes / np.where(sizes.sum(0) > 0, sizes.sum(0), np.nan)
+
+    def weighted(values: Sequence[ArrayLike]) -> Floats:
+        return np.asarray(shares * np.where(sizes > 0, np.array(values, float), 0))
+
+    parts = weighted(estimates)
+    below = parts - weighted([interval.low for interval in intervals])
+    above = weighted([interval.high for interval in intervals]) - parts
+    mean = parts.sum(0)
+    return mean, Interval(mean - np.linalg.norm(below, axis=0), mean + np.linalg.norm(above, axis=0))

@@ -49,6 +49,10 @@ SCORE_COLUMNS = [
     "leaks",
     "strict_without_leaks",
     "synthetic",
+    "by_judge",
+    "by_human",
+    "awaiting_truth",
+    "awaiting_grade",
 ]
 
 

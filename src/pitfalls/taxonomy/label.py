@@ -11,6 +11,12 @@ class Verdict(StrEnum):
     PRESENT = "present"
     ABSENT = "absent"
     NOT_ASSESSABLE = "not_assessable"  # the record does not hold what it takes to tell
+    RIGHT = "right"  # these three are the grades of an answer, and no verdicts on a pitfall
+    PARTIAL = "partial"
+    WRONG = "wrong"
+
+
+PITFALL_VERDICTS = (Verdict.PRESENT, Verdict.ABSENT, Verdict.NOT_ASSESSABLE)
 
 
 class Origin(StrEnum):
@@ -42,7 +48,7 @@ class Label:
     """Labels are only appended. An author's latest one for a run, pitfall and queue is their opinion."""
 
     run_id: str
-    pitfall: str  # its id, or `decisive.DECISIVE`
+    pitfall: str  # its id, or one of `grade.NOT_PITFALLS`
     verdict: Verdict
     origin: Origin
     author: str  # a rule's version, a model with its prompt's version, or a reviewer's name

@@ -13,8 +13,8 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from pitfalls.taxonomy.catalogue import PITFALLS
-from pitfalls.taxonomy.decisive import DECISIVE
 from pitfalls.taxonomy.errors import PitfallsError
+from pitfalls.taxonomy.grade import NOT_PITFALLS
 from pitfalls.taxonomy.pitfall import Category, Need, Pitfall, find_pitfall
 
 Entries = dict[str, dict[str, Any]]  # by pitfall id, the keys that the user gave
@@ -27,7 +27,7 @@ _LONGEST_MADE_ID = 48
 _ID_PATTERN = re.compile(r"[a-z][a-z0-9_]{1,59}")
 # A pitfall's id stands beside these in tables of measures and in a judge's reply.
 _MEASURES = ("accuracy", "steps", "duration", "tokens", "cost")
-_RESERVED_IDS = (*_MEASURES, "verdicts", "notes", "reading", "all", "any", DECISIVE)
+_RESERVED_IDS = (*_MEASURES, "verdicts", "notes", "reading", "all", "any", *NOT_PITFALLS)
 
 
 def with_own(entries: Mapping[str, object]) -> tuple[Pitfall, ...]:

@@ -1,4 +1,4 @@
-from pitfalls.app.dashboard.review.review_html import card_html
+from pitfalls.app.dashboard.review.review_html import asked_html
 from pitfalls.app.html_templates import macro
 from pitfalls.app.review.sitting import Sitting
 from pitfalls.runs_db.filters import ALL_RUNS
@@ -16,7 +16,7 @@ def test_a_judges_reason_cannot_reverse_the_text_of_a_review_card(store):
     (run_id,) = judged_runs(store, 1)
     add_labels(store, [a_label(run_id, reason=REVERSING)])
     sitting = Sitting(store, Desk("ann", Queue.TRIAGE, (PITFALL,), ALL_RUNS))
-    html = card_html(sitting, sitting.card, keys=[])
+    html = asked_html(sitting, sitting.card)
     assert SPELLED_OUT in html
     assert "\u202e" not in html
 

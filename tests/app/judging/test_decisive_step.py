@@ -72,7 +72,7 @@ def test_the_share_is_of_the_failed_runs_that_were_read(store, server, classify,
 def test_no_share_is_given_before_any_run_was_read_for_it(store, server, classify, cli):
     add(store)
     server.script = reply
-    assert "named no decisive step: 1" in classify().stderr
+    assert "gave no decisive step: 1" in classify().stderr
     assert stats_of(cli, SYMPTOM)["decisive_share"] == ""
 
 

@@ -59,7 +59,7 @@ def test_scores_go_by_case_or_more_narrowly(table):
     scores = table("case_id;model;run_id;score\n7;;;0,5\n7;big;;TRUE\n;;r9;25%\n8;;;0")
     runs = [a_run(case_id="7"), a_run(case_id="7", model="big"), a_run(case_id="7", model="big", id="r9")]
     assert [with_truth(run, scores).recorded_score for run in runs] == [0.5, 1, 0.25]
-    assert scores.cases - {scores.case_for(run.case_id, run.id) for run in runs} == {"8"}
+    assert scores.cases - {scores.case_for(run.case_id, run.id, "", {}) for run in runs} == {"8"}
     assert with_truth(runs[0], table({"7": False})).recorded_score == 0
 
 
@@ -70,7 +70,7 @@ def test_a_run_without_a_case_is_found_by_its_question_its_file_or_its_folder(ta
     for source in ("/runs/c2.jsonl", "/runs/c2/session.jsonl"):
         run = with_truth(a_run(case_id=unnamed, source=source), truth)
         assert (run.case_id, run.truth.faults) == ("c2", (UI,))
-    assert truth.case_for("Bank/3", "r", "/runs/c2.jsonl") is None
+    assert truth.case_for("Bank/3", "r", "/runs/c2.jsonl", {}) is None
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,8 @@ from pitfalls.app.workbench import Workbench
 
 commands = typer.Typer()
 
+_CORRECTED = ["corrected", "corrected_low", "corrected_high", "audited", "corrected_note"]
+
 
 @commands.command()
 @shared_options
@@ -40,7 +42,7 @@ def stats(
     if table["decisive_read"].any():
         brief += ["decisive", "decisive_share"]
     if corrected:
-        brief += ["corrected", "corrected_low", "corrected_high", "audited", "corrected_note"]
+        brief += _CORRECTED
     else:
         brief += ["by_rule", "by_judge", "by_human"]
     out.write(table, percent=share_columns.RATES, brief=brief)
@@ -48,11 +50,21 @@ def stats(
 
 @commands.command()
 @shared_options
-def scores(workbench: Workbench, only: Only, out: Output, by: By = "") -> None:
+def scores(
+    workbench: Workbench,
+    only: Only,
+    out: Output,
+    by: By = "",
+    corrected: Annotated[bool, typer.Option("--corrected", help="Correct a judge's grades by the audit.")] = False,
+) -> None:
     """Accuracy, whole and for each element of the answer."""
-    table = workbench.scores(by, **only)
+    table = workbench.scores(by, corrected=corrected, **only)
     brief = [*group_columns(by, table), "runs", "scored", "unscored", "right", "strict", "ci_low", "ci_high", "partial"]
-    brief += ["time", "component", "reason"]
+    brief += [element for element in ("time", "component", "reason") if table[element].notna().any()]
+    if table["by_judge"].any() or table["by_human"].any():
+        brief += ["by_judge", "by_human"]
+    if corrected:
+        brief += _CORRECTED
     if table["leaks"].any():
         brief += ["leaks", "strict_without_leaks"]
     out.write(table, percent=share_columns.SCORES, brief=brief)

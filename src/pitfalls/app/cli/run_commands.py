@@ -13,6 +13,11 @@ from pitfalls.app.workbench import Workbench
 commands = typer.Typer()
 
 
+class Awaited(StrEnum):
+    TRUTH = "truth"
+    GRADE = "grade"
+
+
 class Name(StrEnum):
     MODEL = "model"
     CONFIG = "config"
@@ -27,11 +32,13 @@ def runs(
     out: Output,
     pitfall: Annotated[str, typer.Option(help="Only runs where this pitfall is present.", show_default=False)] = "",
     text: Annotated[str, typer.Option(help="Only runs that hold all these words.", show_default=False)] = "",
+    awaiting: Annotated[Awaited | None, typer.Option(help="Only runs that wait for this.", show_default=False)] = None,
 ) -> None:
     """List runs."""
-    only.update({"pitfall": pitfall, "text": text})
+    only.update({"pitfall": pitfall, "text": text, "awaiting": awaiting or ""})
     table = workbench.runs(**only)
     brief = ["run_id", "model", "domain", "config", "case_id", "steps", "tool_calls", "ending", "score"]
+    brief += [column for column in ("graded_by", "unscored_reason") if table[column].notna().any()]
     brief += [flag for flag in ("leak", "synthetic") if table[flag].any()]
     out.write(table, brief=brief)
 

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from pitfalls.app.dashboard.text_boxes import text_box
 from pitfalls.app.html_templates import macro
 from pitfalls.app.results.story import Pin, answer_lines, facts, truth_lines
+from pitfalls.taxonomy.label import Label
 from pitfalls.taxonomy.run import ErrorKind, Part, Run, Step
 
 _TEMPLATE = "dashboard/run.html"
@@ -20,13 +21,13 @@ _FAILURES = {
 }
 
 
-def header_html(run: Run, pins: Sequence[Pin] = ()) -> Markup:
+def header_html(run: Run, pins: Sequence[Pin] = (), grade: Label | None = None) -> Markup:
     """The particulars, the question, and the answer beside the truth."""
     own = [pin for pin in pins if pin.occurrence.part is Part.QUESTION]
     question = text_box("Question", run.question, Part.QUESTION, own)
     answer = text_box("Answer", "\n".join(answer_lines(run)))
     truth = text_box("Truth", "\n".join(truth_lines(run)))
-    return macro(_TEMPLATE, "header")(facts(run), question, answer, truth, own)
+    return macro(_TEMPLATE, "header")(facts(run, grade), question, answer, truth, own)
 
 
 def steps_html(steps: Sequence[Step], pins: Sequence[Pin] = ()) -> Markup:

@@ -19,7 +19,7 @@ from pitfalls.app.importing.import_report import ImportReport
 from pitfalls.app.importing.input_files import InputFiles
 from pitfalls.app.importing.rereading import files_read_together, reconcile
 from pitfalls.app.importing.storing import Stored, add_ready, apply_changed_rules, revise_runs, rules_state
-from pitfalls.app.importing.truth_joining import join_truth
+from pitfalls.app.importing.truth_joining import join_kept_truth, join_truth
 from pitfalls.app.importing.worker_pool import WorkerPool
 from pitfalls.app.judging.store_pitfalls import as_ruled
 from pitfalls.importers import registry
@@ -140,6 +140,7 @@ def _import(
         joined = join_truth(store, truth_table)
         report.warnings.append((truth_table.file_name, str(joined)))
         report.with_truth = joined.matched
+    report.warnings += join_kept_truth(store, stored.added | stored.completed)
     return report, run_ids
 
 

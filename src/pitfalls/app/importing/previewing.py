@@ -32,9 +32,9 @@ def scratch_copy(store: Store) -> Iterator[Store]:
 
 
 def preview(store: Store, run_ids: Collection[str] | None) -> str:
-    """These runs by their names, some of them on a line each, and one in full. None stands for those with a score."""
+    """These runs by their names, some of them on a line each, and one in full. None stands for those with a truth."""
     runs = list_runs(store)
-    runs = runs[runs["score"].notna() if run_ids is None else runs["run_id"].isin(run_ids)]
+    runs = runs[runs["unscored_reason"] != "no truth" if run_ids is None else runs["run_id"].isin(run_ids)]
     if runs.empty:
         return ""
     spread = runs.iloc[:: max(1, len(runs) // _MOST_RUNS)].head(_MOST_RUNS)

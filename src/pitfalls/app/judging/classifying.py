@@ -1,7 +1,7 @@
 """Having a judge label a store's runs: the job behind `pitfalls classify` and the Data page's judge panel."""
 
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -30,7 +30,9 @@ from pitfalls.runs_db.runs.run_queries import load_runs
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.decisive import DECISIVE
 from pitfalls.taxonomy.errors import PitfallsError
+from pitfalls.taxonomy.grade import GRADE
 from pitfalls.taxonomy.label import Label, Origin
+from pitfalls.taxonomy.scoring.answer_scores import scoring
 
 LATEST = "latest"  # in place of a judge's name: each run's latest judge counts
 _CHUNK = 200  # runs loaded at a time
@@ -215,15 +217,16 @@ def _judge_runs(store: Store, job: ModelJob, task: _Task) -> None:
     left = [run_id for run_id, has_work in chosen.items() if has_work]
     job.report.skipped += len(chosen) - len(left)
     requests_before = len(job.report.open_requests)
-    without_step: list[str] = []  # the failed runs for which no reply named a decisive step
+    unanswered: Counter[str] = Counter()  # runs, by the name of what no reply gave
 
     def save(judgements: list[Judgement]) -> None:
         _save(store, judge.author, judgements, job.report)
-        without_step.extend(judgement.run_id for judgement in judgements if judgement.lacks_decisive_step)
+        for judgement in judgements:
+            unanswered.update(question.name.lower() for question in judgement.unanswered)
 
     job.run(_assignments(store, task, left), len(left), judge.judge, save)
-    if without_step:
-        job.report.warnings.append(f"Failed runs for which the judge named no decisive step: {len(without_step):,}.")
+    for name, runs in unanswered.items():
+        job.report.warnings.append(f"Runs for which the judge was asked and gave no {name}: {runs:,}.")
     if job.options.write_requests and not job.options.dry_run:
         written = _Written(tuple(judge.models), judge.samples, judge.context, judge.author, task.again)
         own_requests = dict(islice(job.report.open_requests.items(), requests_before, None))
@@ -267,12 +270,15 @@ def _assignments(store: Store, task: _Task, run_ids: Sequence[str]) -> Iterator[
                 known[label.run_id, label.origin].append(label)
         for run in runs:
             own = {label.pitfall: label for label in known[run.id, Origin.JUDGE]}
+            grade = scoring(run)[0].needs_grade and GRADE not in own
+            may_have_failed = bool(run.steps) and (grade or run.id in failed)
             assignment = Assignment(
                 run=run,
-                pitfalls=[pitfall for pitfall in judge.catalogue if pitfall.id not in own],
+                pitfalls=[pitfall for pitfall in judge.catalogue if run.steps and pitfall.id not in own],
                 rule_labels=known[run.id, Origin.RULE],
                 unverified=[label for label in own.values() if label.awaits_repair],
-                decisive=run.id in failed and DECISIVE not in own,
+                decisive=may_have_failed and DECISIVE not in own,
+                grade=grade,
                 notes=not own,
                 time=time,
             )

@@ -6,6 +6,7 @@ from pitfalls.runs_db.labels.wordings import stored_entries
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.catalogue import PITFALLS
 from pitfalls.taxonomy.decisive import DECISIVE_QUESTION
+from pitfalls.taxonomy.grade import GRADE_QUESTION
 from pitfalls.taxonomy.own_pitfalls import with_own
 from pitfalls.taxonomy.pitfall import Pitfall
 
@@ -16,8 +17,8 @@ def catalogue(store: Store) -> tuple[Pitfall, ...]:
 
 
 def questions(store: Store) -> tuple[Pitfall, ...]:
-    """All that a label can answer: the pitfalls, and then the decisive step."""
-    return (*catalogue(store), DECISIVE_QUESTION)
+    """All that a label can answer: the grade, the pitfalls, and the decisive step."""
+    return (GRADE_QUESTION, *catalogue(store), DECISIVE_QUESTION)
 
 
 def pitfall_names(store: Store) -> dict[str, str]:

@@ -12,6 +12,7 @@ from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.app.results.side_by_side import SCORED, WITH_STEPS, with_shared_figures, with_tags_named
 from pitfalls.app.results.table_notes import notes_of, synthetic_note, with_notes
 from pitfalls.app.review.corrected_rates import unchecked_note, with_corrected
+from pitfalls.app.review.corrected_scores import with_corrected_strict
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.grouping import groups
 from pitfalls.runs_db.labels.audits import audited_runs
@@ -40,9 +41,12 @@ def rates(store: Store, by: str = "", filters: Filters = ALL_RUNS, *, corrected:
     return with_tags_named(_with_shared_rates(store, with_notes(table, notes), by, filters))
 
 
-def scores(store: Store, by: str = "", filters: Filters = ALL_RUNS) -> pd.DataFrame:
+def scores(store: Store, by: str = "", filters: Filters = ALL_RUNS, *, corrected: bool = False) -> pd.DataFrame:
     """Accuracy for each group of `by`. The columns are stats.rates.SCORE_COLUMNS."""
-    return with_tags_named(_with_shared_scores(store, _scores(store, by, filters), by, filters))
+    table = _scores(store, by, filters)
+    if corrected:
+        table = with_notes(with_corrected_strict(store, table, by, filters), notes_of(table))
+    return with_tags_named(_with_shared_scores(store, table, by, filters))
 
 
 def overview(store: Store, filters: Filters) -> dict[str, RatesAndScores]:
@@ -129,13 +133,34 @@ def _rate_notes(table: pd.DataFrame) -> list[str]:
 def _score_notes(table: pd.DataFrame) -> list[str]:
     if table.empty:
         return [_NO_RUNS]
-    notes = synthetic_note(table)
+    notes = synthetic_note(table) + _grade_notes(table)
     if differing := table["differs"].sum():
         notes.append(f"Runs whose score differs from the one that the harness recorded: {differing:,}.")
     if leaking := table["leaks"].sum():
         notes.append(f"Runs whose code read the truth: {leaking:,}.")
     if near_misses := table["misses_by_case"].sum():
         notes.append(f"Answers that differ from the truth only in letter case, which counts as wrong: {near_misses:,}.")
+    return notes
+
+
+def _grade_notes(runs: pd.DataFrame) -> list[str]:
+    """What the scores rest on, where a program could not give them all."""
+    total = runs.select_dtypes("integer").sum()
+    notes = []
+    if total["by_judge"] or total["by_human"]:
+        notes.append(
+            f"Of the {total['scored']:,} scores, {total['by_judge']:,} are a judge's grades and {total['by_human']:,} "
+            "are people's. A partial grade counts as 0.5."
+        )
+    reworded = total["by_wording"]
+    if unread := total["awaiting_grade"] - reworded:
+        notes.append(f"Answers in prose, unscored until the judge (pitfalls classify) grades them: {unread:,}.")
+    if reworded:
+        notes.append(f"Answers whose reason is in other words, and misses until it is graded: {reworded:,}.")
+    if total["awaiting_truth"]:
+        notes.append(f"Runs that await their truth: {total['awaiting_truth']:,}.")
+    if total["graded_earlier"]:
+        notes.append(f"Runs whose truth or answer has changed since a person graded them: {total['graded_earlier']:,}.")
     return notes
 
 

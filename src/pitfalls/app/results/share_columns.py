@@ -2,6 +2,7 @@
 
 RATES = ("rate", "ci_low", "ci_high", "rate_at_least", "corrected", "corrected_low", "corrected_high", "decisive_share")
 SCORES = (
+    *("corrected", "corrected_low", "corrected_high"),
     "strict",
     "partial",
     "time",

@@ -10,10 +10,11 @@ from pitfalls.runs_db.labels.label_rows import Standing, standings
 from pitfalls.runs_db.runs.run_queries import find_run
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.decisive import DECISIVE
+from pitfalls.taxonomy.grade import GRADE, GRADE_VALUES
 from pitfalls.taxonomy.label import Label, Occurrence, Origin, Verdict
 from pitfalls.taxonomy.pitfall import Pitfall
 from pitfalls.taxonomy.run import Run
-from pitfalls.taxonomy.scoring.answer_scores import RECORDED_ROUNDING, score
+from pitfalls.taxonomy.scoring.answer_scores import RECORDED_ROUNDING, Basis, scoring
 from pitfalls.taxonomy.scoring.zones import on_one_clock
 
 __all__ = ["Pin", "Standing", "Story", "answer_lines", "credit", "facts", "story_of", "truth_lines"]
@@ -39,6 +40,7 @@ class Story:
     standings: list[tuple[Pitfall, Standing]]  # one for each pitfall, in the catalogue's order
     hidden: frozenset[str] = frozenset()  # pitfalls whose labels are kept from this reader, who may yet audit them
     decisive: Label | None = None  # the one that counts, if the run failed and it names a step
+    grade: Label | None = None  # the one that is the run's score, if any is
 
     @property
     def pins(self) -> list[Pin]:
@@ -65,10 +67,10 @@ def story_of(store: Store, name: str, reviewer: str = "") -> Story:
     names_a_step = decisive is not None and decisive.verdict is Verdict.PRESENT
     # It names a pitfall, which would tell an auditor what the judge found.
     is_shown = names_a_step and has_failed and not hidden
-    return Story(run, each, hidden, decisive if is_shown else None)
+    return Story(run, each, hidden, decisive if is_shown else None, _counting_grade(run, labelled))
 
 
-def facts(run: Run) -> list[tuple[str, str]]:
+def facts(run: Run, grade: Label | None = None) -> list[tuple[str, str]]:
     """The run's particulars as (name, value), those that are known."""
     tokens = (run.tokens_in or 0) + (run.tokens_out or 0)
     particulars = {
@@ -80,7 +82,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
         "task": f"{run.task} ({run.difficulty})" if run.difficulty else run.task,
         "zone": run.zone,
         "ending": run.ending.value.replace("_", " "),
-        "score": _score_text(run),
+        "score": _score_text(run, grade),
         "duration": f"{run.duration:,.0f} s" if run.duration else "",
         "tokens": f"{tokens:,}" if tokens else "",
         "cost": f"${run.cost:.4f}" if run.cost else "",
@@ -129,10 +131,19 @@ def credit(label: Label) -> str:
     return ", ".join(parts)
 
 
-def _score_text(run: Run) -> str:
-    result = score(run)
+def _counting_grade(run: Run, labelled: dict[str, Standing]) -> Label | None:
+    label = labelled.get(GRADE, Standing()).effective
+    if label is None or label.verdict not in GRADE_VALUES:
+        return None
+    return label if label.origin is Origin.HUMAN or scoring(run)[0].needs_grade else None
+
+
+def _score_text(run: Run, grade: Label | None) -> str:
+    if grade:
+        return f"{GRADE_VALUES[grade.verdict]:.2g}, graded {grade.verdict} by {credit(grade)}"
+    basis, result = scoring(run)
     if result is None:
-        return "unscored"
+        return {Basis.PROSE: "unscored without a grade", Basis.NO_TRUTH: "unscored: no truth"}.get(basis, "unscored")
     recorded = run.recorded_score
     if recorded is not None and abs(result.value - recorded) > RECORDED_ROUNDING:
         return f"{result.value:.2g} (the harness recorded {recorded:.2g})"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pitfalls.app.results.story import Pin, Story, answer_lines, credit, facts, truth_lines
 from pitfalls.app.results.table_formats import printable
 from pitfalls.taxonomy.decisive import NO_PITFALL, decisive_step
-from pitfalls.taxonomy.label import Verdict
+from pitfalls.taxonomy.label import Label, Verdict
 from pitfalls.taxonomy.run import Run, Step
 
 _INDENT = "    "
@@ -16,7 +16,7 @@ def story_text(story: Story) -> str:
     """The whole run, safe to print in a terminal."""
     run = story.run
     pins = story.pins
-    lines = [*_opening(run), *_decisive(story)]
+    lines = [*_opening(run, story.grade), *_decisive(story)]
     for step in run.steps:
         lines += _step(step, pins)
     lines += _block("\nLast message", run.conclusion)
@@ -25,12 +25,14 @@ def story_text(story: Story) -> str:
     return printable("\n".join(lines))
 
 
-def _opening(run: Run) -> Iterator[str]:
+def _opening(run: Run, grade: Label | None) -> Iterator[str]:
     yield f"Run {run.id}  {run.source}"
-    yield " · ".join(f"{name} {value}" for name, value in facts(run))
+    yield " · ".join(f"{name} {value}" for name, value in facts(run, grade))
     yield from _block("\nQuestion", run.question)
     yield from _block("Answer", "\n".join(answer_lines(run)))
     yield from _block("Truth", "\n".join(truth_lines(run)))
+    if grade:
+        yield from _block("Grade", _grounds(grade))
 
 
 def _decisive(story: Story) -> Iterator[str]:
@@ -38,8 +40,12 @@ def _decisive(story: Story) -> Iterator[str]:
     if not label:
         return
     heading = f"Lost after step {decisive_step(label, story.run)}, by {label.cause or NO_PITFALL} ({credit(label)})"
+    yield from _block(heading, _grounds(label))
+
+
+def _grounds(label: Label) -> str:
     quotes = [f"“{place.quote}”" for place in label.occurrences if place.quote]
-    yield from _block(heading, "\n".join([label.reason or "No reason was given.", *quotes]))
+    return "\n".join([label.reason or "No reason was given.", *quotes])
 
 
 def _step(step: Step, pins: Sequence[Pin]) -> Iterator[str]:

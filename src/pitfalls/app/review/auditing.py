@@ -21,6 +21,7 @@ from pitfalls.stats.corrected import expected_half_width
 from pitfalls.stats.intervals import wilson
 from pitfalls.stats.sampling import draw
 from pitfalls.taxonomy.errors import PitfallsError
+from pitfalls.taxonomy.grade import GRADE, GRADE_QUESTION
 from pitfalls.taxonomy.ids import stable_id
 from pitfalls.taxonomy.pitfall import Pitfall
 from pitfalls.taxonomy.plurals import counted
@@ -139,6 +140,8 @@ def _enlarge(store: Store, audit_id: str, more: int, seed: int, filters: Filters
 
 
 def _sheet(runs: pd.DataFrame, pitfalls: Sequence[Pitfall]) -> pd.DataFrame:
-    questions = pd.DataFrame([(pitfall.id, pitfall.question) for pitfall in pitfalls], columns=["pitfall", "question"])
-    items = runs.merge(questions, how="cross")
+    """A row for each run and pitfall, and one for the grade of each answer that needs it."""
+    asked = [(pitfall.id, pitfall.question) for pitfall in (GRADE_QUESTION, *pitfalls)]
+    items = runs.merge(pd.DataFrame(asked, columns=["pitfall", "question"]), how="cross")
+    items = items[items["needs_grade"] | (items["pitfall"] != GRADE)].reset_index(drop=True)
     return items.assign(human_verdict="", note="")[_SHEET_COLUMNS]

@@ -8,6 +8,7 @@ from pitfalls.runs_db.labels.label_rows import Standing
 from pitfalls.runs_db.labels.review_queues import AuditOpinions, Desk, audit_opinions
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.decisive import DECISIVE, decision_of
+from pitfalls.taxonomy.grade import GRADE
 from pitfalls.taxonomy.label import Label, Occurrence, Origin, Queue, Verdict
 from pitfalls.taxonomy.pitfall import Pitfall
 from pitfalls.taxonomy.run import Run
@@ -43,6 +44,10 @@ class Card:
     @property
     def asks_for_a_step(self) -> bool:
         return self.pitfall.id == DECISIVE
+
+    @property
+    def asks_for_a_grade(self) -> bool:
+        return self.pitfall.id == GRADE
 
     @property
     def note(self) -> str:

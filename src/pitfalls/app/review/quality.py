@@ -21,6 +21,7 @@ from pitfalls.runs_db.labels.label_pairs import (
 from pitfalls.runs_db.store import Store
 from pitfalls.stats.agreement import CELLS, agreement, alpha
 from pitfalls.taxonomy.errors import PitfallsError
+from pitfalls.taxonomy.grade import GRADE
 from pitfalls.taxonomy.label import Origin
 
 _FIGURES = ["n", "agreement", "kappa", "kappa_low", "kappa_high", "precision", "recall"]
@@ -76,6 +77,8 @@ def agreement_between(store: Store, a: str, b: str, filters: Filters = ALL_RUNS)
         judges = [side for side in sides if side.origin is Origin.JUDGE] or [Side(Origin.JUDGE)]
         hits = pd.concat(judge_hits(store, judge, filters) for judge in judges).drop_duplicates()
     warnings = _lopsided_warnings(hits[hits["pitfall"].isin(pitfalls)])
+    if GRADE in counts.index:  # a right answer counts as present, and any other as absent
+        pitfalls.append(GRADE)
     counts = counts.reindex(pitfalls).astype(float).fillna(0).astype(int)
 
     table = agreement(counts.reset_index())

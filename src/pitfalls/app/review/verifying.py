@@ -6,7 +6,8 @@ from pitfalls.runs_db.runs.run_queries import find_run
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.choices import member
 from pitfalls.taxonomy.errors import PitfallsError
-from pitfalls.taxonomy.label import Label, Origin, Verdict
+from pitfalls.taxonomy.grade import GRADE_QUESTION, verdicts_for
+from pitfalls.taxonomy.label import Label, Origin
 from pitfalls.taxonomy.pitfall import find_pitfall
 
 
@@ -15,8 +16,8 @@ def verify(store: Store, run_name: str, pitfall_name: str, verdict_word: str, re
     reviewer = " ".join(reviewer.split())
     if not reviewer:
         raise PitfallsError("Give your name first: every label says whose it is.")
-    verdict = member(Verdict, verdict_word, "verdict")
-    pitfall = find_pitfall(pitfall_name, catalogue(store))
+    pitfall = find_pitfall(pitfall_name, (*catalogue(store), GRADE_QUESTION))
+    verdict = member(verdicts_for(pitfall.id), verdict_word, "verdict")
     with store.writing():
         run_id = find_run(store, run_name).id
         history = standings(store, run_id).get(pitfall.id, Standing()).history

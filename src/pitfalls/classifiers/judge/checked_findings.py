@@ -11,14 +11,16 @@ from pitfalls.classifiers.judge.quotes import Quotes, claimed
 from pitfalls.classifiers.judge.windows import View
 from pitfalls.llm.replies import Unusable, json_object, objects_in, text_of
 from pitfalls.taxonomy.decisive import DECISIVE
-from pitfalls.taxonomy.label import Occurrence, Verdict
+from pitfalls.taxonomy.grade import GRADE, GRADE_VALUES
+from pitfalls.taxonomy.label import PITFALL_VERDICTS, Occurrence, Verdict
 from pitfalls.taxonomy.note import Note
 from pitfalls.taxonomy.run import Part
 
 # One window that shows the thing being done refutes these. For the rest, one window that shows them is proof.
 _OMISSIONS = ("incomplete_exploration", "limited_telemetry_coverage", "no_cross_validation")
 _UNSUPPORTED_CLAIMS = ("hallucination_in_interpretation", "misattributed_evidence")
-_VERDICTS = {verdict.value: verdict for verdict in Verdict}
+_VERDICTS = {verdict.value: verdict for verdict in PITFALL_VERDICTS}
+_NOT_THE_AGENTS = (Part.QUESTION, Part.USER, Part.OUTPUT, Part.ERROR, Part.ENDING)  # it wrote the other parts
 _LONGEST_REASON = 2000
 _NOTHING_MATTERED = "By the judge's own test, none of the differences that it found mattered."
 
@@ -54,6 +56,8 @@ def read_reply(text: str, *, asked: Sequence[str], causes: Collection[str], quot
     for pitfall in asked:
         if pitfall == DECISIVE:
             finding = _decisive_step(reply.get(DECISIVE), causes, quotes)
+        elif pitfall == GRADE:
+            finding = _grade(reply.get(GRADE), quotes)
         else:
             finding = _finding(entries.get(pitfall), quotes)
         if finding is None:
@@ -193,6 +197,25 @@ def _decisive_step(entry: object, causes: Collection[str], quotes: Quotes) -> Fi
         confidence=_confidence(entry.get("confidence")),
         occurrences=(place or claimed(entry),),
         cause=cause if cause in causes else "",
+        unverified=place is None,
+    )
+
+
+def _grade(entry: object, quotes: Quotes) -> Finding | None:
+    """Every grade needs the agent's own words, also a wrong one."""
+    if not isinstance(entry, dict):
+        return None
+    grade = text_of(entry.get("grade") or entry.get("verdict")).lower()
+    if grade not in GRADE_VALUES:
+        return None
+    place = quotes.locate(claimed(entry))
+    if place and place.part in _NOT_THE_AGENTS:
+        place = None
+    return Finding(
+        verdict=Verdict(grade),
+        reason=text_of(entry.get("reason"))[:_LONGEST_REASON],
+        confidence=_confidence(entry.get("confidence")),
+        occurrences=(place or claimed(entry),),
         unverified=place is None,
     )
 

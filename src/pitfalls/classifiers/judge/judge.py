@@ -22,6 +22,7 @@ from pitfalls.llm.asking import Asker, Pending, Request, together
 from pitfalls.llm.chat import ContextOverflow, FatalModelError, Message, ModelError, Stopped, estimate_tokens
 from pitfalls.llm.model_facts import facts_of
 from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
+from pitfalls.taxonomy.grade import GRADE, GRADE_QUESTION, NOT_PITFALLS
 from pitfalls.taxonomy.ids import stable_id
 from pitfalls.taxonomy.label import Label, Origin, Verdict
 from pitfalls.taxonomy.note import Note
@@ -43,7 +44,8 @@ class Assignment:
     pitfalls: Sequence[Pitfall]  # those that this judge has not labelled yet
     rule_labels: Sequence[Label] = ()  # the certain ones
     unverified: Sequence[Label] = ()  # this judge's earlier labels that await their repair call
-    decisive: bool = False  # whether to ask where the run was lost
+    decisive: bool = False  # whether to ask where the run was lost, if it was
+    grade: bool = False  # whether to ask if the answer is right
     notes: bool = True  # whether to ask for flaws that no pitfall describes
     time: datetime | None = None  # when the run was read; labels carry it, so that a change since then outdates them
 
@@ -55,7 +57,7 @@ class Judgement:
     run_id: str
     labels: list[Label]
     notes: list[Note] | None  # None when none were asked for
-    lacks_decisive_step: bool = False  # it was asked for, and no reply named one
+    unanswered: Sequence[Pitfall] = ()  # the grade or the decisive step, where it was asked for and no reply gave it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,17 +131,23 @@ class _Sitting:
                 findings[pitfall.id] = Finding(verdict=Verdict.NOT_ASSESSABLE, reason=lack)
             else:
                 asked.append(pitfall)
-        asks_decisive = self.assignment.decisive and bool(asked)  # it is worth no call of its own
-        if asked:
-            findings |= self._vote([*asked, DECISIVE_QUESTION] if asks_decisive else asked)
-        answered = [question for question in (*pitfalls, DECISIVE_QUESTION) if question.id in findings]
+        besides = [GRADE_QUESTION] if self.assignment.grade else []
+        if self.assignment.decisive and (asked or besides):  # it is worth no call of its own
+            besides.append(DECISIVE_QUESTION)
+        if asked or besides:
+            findings |= self._vote([*asked, *besides])
+        is_graded_right = GRADE in findings and findings[GRADE].verdict is Verdict.RIGHT
+        if is_graded_right:
+            besides = [GRADE_QUESTION]
+        answered = [question for question in (*pitfalls, *besides) if question.id in findings]
         labels = {question.id: self._label(question, findings[question.id]) for question in answered}
         newly_unverified = [label for label in labels.values() if label.unverified]
         labels |= self._repaired([*self.assignment.unverified, *newly_unverified])
         if not labels:
             raise self.held_up[0]
         notes = list(self.notes.values()) if self.assignment.notes and asked else None
-        return Judgement(run.id, list(labels.values()), notes, asks_decisive and DECISIVE not in labels)
+        unanswered = [question for question in besides if question.id not in labels]
+        return Judgement(run.id, list(labels.values()), notes, unanswered)
 
     def _vote(self, asked: list[Pitfall]) -> dict[str, Finding]:
         """Each voter reads every view. Its findings are joined across the views, and then the voters' are."""
@@ -150,7 +158,9 @@ class _Sitting:
         findings = {}
         if decisive := _decisive_by_vote(ballots):
             findings[DECISIVE] = decisive
-        for pitfall in _without_decisive(asked):
+        if grades := _grades(ballots):
+            findings[GRADE] = by_vote(grades)
+        for pitfall in _pitfalls_among(asked):
             votes = []
             for ballot in ballots:
                 by_view = [reply[pitfall.id] for reply in ballot]
@@ -159,11 +169,11 @@ class _Sitting:
         return findings
 
     def _read_all(self, view: View, asked: list[Pitfall], model: str, sample: int) -> dict[str, Finding]:
-        """Asks again for what a reply leaves out. Each usable reply holds an answer, so this ends."""
+        """Asks again for the pitfalls that a reply leaves out. Each usable reply holds an answer, so this ends."""
         findings: dict[str, Finding] = {}
         is_first_voter = model == self.judge.models[0] and sample == 0
         left = asked
-        while _without_decisive(left):
+        while not findings or _pitfalls_among(left):
             text = prompt.user_text(view, left, notes=self.assignment.notes)
             reading = self._ask(view, left, text, model, sample)
             findings |= reading.findings
@@ -198,7 +208,8 @@ class _Sitting:
     def _ask_for_better_quotes(self, view: View, labels: list[Label]) -> dict[str, Finding] | None:
         """The repair call's findings: none if it was made and failed, and None if it is still to be made."""
         doubted = {label.pitfall for label in labels}
-        asked = [pitfall for pitfall in (*self.judge.catalogue, DECISIVE_QUESTION) if pitfall.id in doubted]
+        questions = (*self.judge.catalogue, GRADE_QUESTION, DECISIVE_QUESTION)
+        asked = [question for question in questions if question.id in doubted]
         text = prompt.user_text(view, asked, notes=False, unverified=labels)
         try:
             return self._ask(view, asked, text, self.judge.models[0], 0).findings
@@ -215,7 +226,7 @@ class _Sitting:
         label = replace(label, awaits_repair=False, remarks=describe(self.views), time=self.assignment.time)
         if second is None or second.unverified:
             return label
-        if second.verdict is Verdict.PRESENT:
+        if second.verdict is label.verdict:
             return replace(
                 label,
                 occurrences=second.occurrences,
@@ -226,13 +237,13 @@ class _Sitting:
             )
         if len(self.judge.models) * self.judge.samples > 1:
             return label  # one call does not overturn a vote
-        withdrawn = "First called present, on a quote that is not in the run."
+        withdrawn = f"First called {label.verdict}, on a quote that is not in the run."
         return replace(
             label,
             verdict=second.verdict,
             reason=second.reason,
             confidence=min(second.confidence or 0.5, 0.5),
-            occurrences=(),
+            occurrences=second.occurrences,
             unverified=False,
             remarks=f"{withdrawn} {label.remarks}".strip(),
         )
@@ -276,8 +287,13 @@ class _Sitting:
         )
 
 
-def _without_decisive(asked: Sequence[Pitfall]) -> list[Pitfall]:
-    return [pitfall for pitfall in asked if pitfall.id != DECISIVE]
+def _pitfalls_among(asked: Sequence[Pitfall]) -> list[Pitfall]:
+    return [pitfall for pitfall in asked if pitfall.id not in NOT_PITFALLS]
+
+
+def _grades(ballots: Sequence[Sequence[dict[str, Finding]]]) -> list[Finding]:
+    """Each voter's grade from the last view, in which the run ends."""
+    return [ballot[-1][GRADE] for ballot in ballots if GRADE in ballot[-1]]
 
 
 def _decisive_by_vote(ballots: Sequence[Sequence[dict[str, Finding]]]) -> Finding | None:

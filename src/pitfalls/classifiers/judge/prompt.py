@@ -8,14 +8,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from pitfalls.classifiers.judge.claim_tests import CLAIM_TESTS, claim_test
+from pitfalls.classifiers.judge.grading import ASK_GRADE, GRADE_SCHEMA
 from pitfalls.classifiers.judge.quotes import QUOTE_SCHEMA
 from pitfalls.classifiers.judge.windows import View
 from pitfalls.llm.chat import Schema
 from pitfalls.llm.frames import FRAME_RULE, frame
 from pitfalls.llm.replies import strict_object
 from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
+from pitfalls.taxonomy.grade import GRADE, GRADE_QUESTION, NOT_PITFALLS
 from pitfalls.taxonomy.ids import stable_id
-from pitfalls.taxonomy.label import Label, Verdict
+from pitfalls.taxonomy.label import PITFALL_VERDICTS, Label
 from pitfalls.taxonomy.pitfall import Pitfall
 
 MOST_NOTES = 4
@@ -106,6 +108,7 @@ what these steps show. Where a pitfall is a failure ever to do something, say `a
 
 _ASK = "Give verdicts on these pitfalls: {ids}."
 _ASK_DECISIVE = "This run failed. Name its decisive step."
+_ASK_DECISIVE_UNLESS_RIGHT = "Name its decisive step. If you grade the answer right, leave that quote empty."
 _DECISIVE_ELSEWHERE = "If it is not among the steps that you see, leave its quote empty."
 _NO_VERDICTS = "Leave `verdicts` out."
 _NO_NOTES = "Leave `notes` empty."
@@ -115,8 +118,9 @@ An earlier reading found the pitfalls in the second frame present, but its quote
 the evidence exactly from the record. If the record holds none, change the verdict."""
 
 # A label's author carries this. The pitfalls' wordings are no part of it, since each has a version of its own.
-_TEXTS = (_TASK, _EXAMPLES, _CUT, _PARTIAL, _ASK, _ASK_DECISIVE, _DECISIVE_ELSEWHERE, _NO_VERDICTS, _NO_NOTES, _REPAIR)
-VERSION = stable_id(*_TEXTS, *CLAIM_TESTS.values(), DECISIVE_QUESTION.version, prefix="p")[:6]
+_ASKS = (_ASK, _ASK_DECISIVE, _ASK_DECISIVE_UNLESS_RIGHT, _DECISIVE_ELSEWHERE, ASK_GRADE, _NO_VERDICTS, _NO_NOTES)
+_TEXTS = (_TASK, _EXAMPLES, _CUT, _PARTIAL, _REPAIR, *_ASKS, *CLAIM_TESTS.values())
+VERSION = stable_id(*_TEXTS, DECISIVE_QUESTION.version, prefix="p")[:6]
 
 _TEXT = {"type": "string"}
 _NUMBER = {"type": "number"}
@@ -143,10 +147,13 @@ def user_text(view: View, asked: Sequence[Pitfall], *, notes: bool, unverified: 
         paragraphs.append(_PARTIAL.format(first=view.steps[0], last=view.steps[-1]))
     if unverified:
         paragraphs += [frame([_claim(label) for label in unverified]), _REPAIR]
-    ids = [pitfall.id for pitfall in asked if pitfall.id != DECISIVE]
+    ids = [pitfall.id for pitfall in asked if pitfall.id not in NOT_PITFALLS]
     paragraphs.append(_ASK.format(ids=", ".join(ids)) if ids else _NO_VERDICTS)
+    if GRADE_QUESTION in asked:
+        paragraphs.append(ASK_GRADE)
     if DECISIVE_QUESTION in asked:
-        paragraphs.append(f"{_ASK_DECISIVE} {_DECISIVE_ELSEWHERE}" if view.partial else _ASK_DECISIVE)
+        ask = _ASK_DECISIVE_UNLESS_RIGHT if GRADE_QUESTION in asked else _ASK_DECISIVE
+        paragraphs.append(f"{ask} {_DECISIVE_ELSEWHERE}" if view.partial else ask)
     if not notes:
         paragraphs.append(_NO_NOTES)
     return "\n\n".join(paragraphs)
@@ -156,10 +163,12 @@ def reply_schema(asked: Sequence[Pitfall], catalogue: Sequence[Pitfall]) -> Sche
     """Any pitfall of the catalogue may be at work in the decisive step, also one that is not asked about now."""
     verdicts = {}
     for pitfall in asked:
-        if pitfall.id != DECISIVE:
+        if pitfall.id not in NOT_PITFALLS:
             shape = "tested_finding" if claim_test(pitfall) else "finding"
             verdicts[pitfall.id] = {"$ref": f"#/$defs/{shape}"}
     keys: dict[str, Any] = {"reading": _TEXT}
+    if GRADE_QUESTION in asked:
+        keys[GRADE] = GRADE_SCHEMA
     if verdicts:
         keys["verdicts"] = strict_object(**verdicts)
     if DECISIVE_QUESTION in asked:
@@ -174,7 +183,7 @@ def _finding_schema(evidence: Schema) -> Schema:
     return strict_object(
         evidence={"type": "array", "items": evidence},
         reason=_TEXT,
-        verdict={"type": "string", "enum": [verdict.value for verdict in Verdict]},
+        verdict={"type": "string", "enum": [verdict.value for verdict in PITFALL_VERDICTS]},
         confidence=_NUMBER,
     )
 

@@ -6,7 +6,7 @@ from pitfalls.llm.frames import Section
 from pitfalls.taxonomy.diagnosis import Fault
 from pitfalls.taxonomy.label import Label
 from pitfalls.taxonomy.run import Run, Step
-from pitfalls.taxonomy.scoring.answer_scores import asked_elements, score
+from pitfalls.taxonomy.scoring.answer_scores import asked_elements, scoring
 
 
 def opening(run: Run) -> list[Section]:
@@ -38,13 +38,14 @@ def closing(run: Run, rule_labels: Sequence[Label] = ()) -> list[Section]:
     """How the run ended, and what the agents never saw: the truth, and what the certain rules found."""
     answer = [_fault(fault) for fault in run.answer.faults]
     answer += [", ".join(run.answer.ranking), _edges(run.answer.edges)]
+    needs_grade = scoring(run)[0].needs_grade
     findings = map(_rule_finding, sorted(rule_labels, key=lambda label: label.pitfall))
     return _filled(
         [
             ("conclusion", run.conclusion),
             ("ending", _lines([run.ending.value, run.ending_note])),
             ("in the record, and not shown here", run.unread),
-            ("answer, as parsed", _lines(answer) or "None could be read."),
+            ("answer, as parsed", _lines(answer) or ("" if needs_grade else "None could be read.")),
             ("truth, which the agents never saw", _truth(run)),
             ("found by rules", _lines(findings)),
         ]
@@ -59,9 +60,12 @@ def _truth(run: Run) -> str:
         lines.append("There are further true faults, which the record does not name.")
     if run.truth.graph and run.truth.graph.edges:
         lines.append(f"It spread along: {_edges(run.truth.graph.edges)}")
+    basis, scored = scoring(run)
+    if basis.needs_grade:
+        return _lines([*lines, "The answer is unscored, since it takes a reader to hold it against this."])
     if asked := asked_elements(run.truth):
         lines.append(f"The question is scored on: {', '.join(asked)}")
-    if scored := score(run):
+    if scored:
         by_element = {element: getattr(scored, element) for element in asked}
         shares = [f"{element} {share:.0%}" for element, share in by_element.items() if share is not None]
         lines.append(f"Share of the answer that is right: {scored.value:.0%} ({', '.join(shares) or 'in all'})")

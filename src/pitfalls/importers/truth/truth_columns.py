@@ -13,6 +13,8 @@ from pitfalls.taxonomy.errors import UnreadableFile
 
 # The last word of a heading such as "Faulty component", and the field that it is taken for if no other column is.
 _LAST_WORDS = {"component": "component", "service": "component", "reason": "reason"}
+# A heading that begins so names where a fault showed, and not where it lay.
+_VICTIMS = ("affected", "impacted", "alerting", "alerted", "reporting")
 # A table with these is what `pitfalls runs` wrote. Its other columns are figures that follow from the truth.
 _OWN_EXPORT = {"run_id", "fault", "outcome", "recorded_score", "tool_calls"}
 _MOST_TAGS_NAMED = 8
@@ -94,7 +96,8 @@ class Columns:
             if other_name in free and field not in columns and field not in placed:
                 columns[field] = other_name
         for word, field in _LAST_WORDS.items():
-            fitting = [name for name in free if name.endswith(f"_{word}") and name not in columns.values()]
+            unused = [name for name in free if name not in columns.values() and not name.startswith(_VICTIMS)]
+            fitting = [name for name in unused if name.endswith(f"_{word}")]
             if len(fitting) == 1 and field not in columns and field not in placed:
                 columns[field] = fitting[0]
         return columns

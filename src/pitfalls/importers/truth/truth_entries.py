@@ -1,5 +1,6 @@
 """What one row or JSON record of a truth file says, whatever its columns are called. `truth_files` calls it."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,9 +17,13 @@ from pitfalls.taxonomy.scoring.graphs import graph_truth
 KEYS = ("run_id", "case_id", "question")  # a record needs one of them, to say which runs it is about
 # Other names for our columns. Of two for the same column, the earlier wins.
 OTHER_NAMES = {
-    "case_id": ("case", "problem_id", "task_id", "instance_id", "incident_id", "file", "id"),
+    "case_id": (
+        *("case", "problem_id", "task_id", "instance_id", "incident_id", "file", "id"),
+        *("incident_number", "incident_no", "incident_key", "ticket_id", "ticket", "issue_key", "incident"),
+    ),
     "question": ("instruction",),
-    "component": ("root_cause_component", "root_cause_service", "service", "root_cause"),
+    "component": ("root_cause_component", "root_cause_service", "service"),
+    "root_cause": ("root_cause_summary", "root_cause_description", "root_cause_analysis", "rca", "cause"),
     "reason": ("root_cause_reason", "fault_kind", "fault_type", "fault"),
     "time": ("root_cause_occurrence_datetime", "datetime", "timestamp", "inject_time"),
     "score": ("reward", "correct", "success"),
@@ -31,9 +36,21 @@ _NARROWING_COLUMNS = ("model", "domain", "config", "sample")
 # All that a record can say. Its other members are tags.
 FIELDS = (
     *(*KEYS, *_NARROWING_COLUMNS, "task", "difficulty", "score", "metric", "component", "reason", "time", "timestamp"),
-    *("faults", "root_causes", "truth", "ground_truth", "root_cause_entities", "root_cause_types"),
+    *("root_cause", "faults", "root_causes", "truth", "ground_truth", "root_cause_entities", "root_cause_types"),
     *("causal_graph", "graph", "injection", "nodes", "edges", "alarm_nodes", "component_to_service"),
 )
+# What a post-mortem sheet holds until the cause is known, as `column_name` spells it. "?" and "-" are spelt empty.
+_TBD = r"(tb[acd]|t_b_d|to_be_(determined|confirmed)|(still|under)_investigat(ing|ion))(_.*)?"
+_NOT_KNOWN_YET = re.compile(
+    rf"""
+    {_TBD}
+    | (rca_|post_?mortem_)?(pending|in_progress|ongoing)(_(rca|review|investigation|post_?mortem))?
+    | investigating|todo|unknown|unclear|undetermined|not_(yet_)?known(_yet)?|
+    """,
+    re.VERBOSE,
+)
+_NO_REASON_YET = re.compile(_TBD)  # "pending" and "unknown" can be kinds of fault
+_LONGEST_NAME = 3  # words; a longer root cause tells what happened, and is no component's name
 _SCORE_WORDS = {"true": 1.0, "yes": 1.0, "correct": 1.0, "false": 0.0, "no": 0.0, "incorrect": 0.0}
 
 
@@ -47,6 +64,8 @@ class Entry:
     question: str = ""
     only: tuple[tuple[str, str], ...] = ()  # (field, value) that a run must have
     truth: Truth | None = None
+    root_cause: str = ""  # in free text, where the truth has another reason
+    is_open: bool = False  # the file says that the cause is not known yet
     score: float | None = None
     task: str = ""
     difficulty: str = ""
@@ -59,13 +78,16 @@ def entry_of(record: Object, place: str, day_first: bool | None = None) -> Entry
         raise UnreadableFile("it has no case_id, run_id or question")
     run_id = _cell(record, "run_id")
     only = tuple((name, _cell(record, name)) for name in _NARROWING_COLUMNS if _cell(record, name))
+    is_open = _is_open(record)
     return Entry(
         place=place,
         case=_cell(record, "case_id"),
         run_id=run_id,
         question=_cell(record, "question"),
         only=() if run_id else only,
-        truth=_truth(record, day_first),
+        truth=None if is_open else _truth(record, day_first),
+        root_cause=_known(record, "root_cause") if _known(record, "reason") else "",
+        is_open=is_open,
         score=_score(as_text(record.get("score")).strip()),
         task=_cell(record, "task"),
         difficulty=_cell(record, "difficulty"),
@@ -94,6 +116,22 @@ def _cell(record: Object, name: str) -> str:
     words = as_name(record.get(name)).split()
     text = unicodedata.normalize("NFC", " ".join(words))
     return "" if text.lower() in NO_VALUE else text
+
+
+def _known(record: Object, name: str) -> str:
+    """A cell of the truth. Empty also where it only says that nobody knows yet."""
+    text = _cell(record, name)
+    placeholder = _NO_REASON_YET if name == "reason" else _NOT_KNOWN_YET
+    return "" if placeholder.fullmatch(column_name(text[:200])) else text
+
+
+def _is_open(record: Object) -> bool:
+    """Whether the row says that its cause is not known yet. A service beside a "TBD" is only where it showed."""
+    if _known(record, "root_cause") or _known(record, "reason"):
+        return False
+    if _known(record, "component"):
+        return bool(column_name(_cell(record, "root_cause")))
+    return any(_cell(record, name) for name in ("root_cause", "reason", "component"))
 
 
 def _tags(members: Any) -> dict[str, str]:
@@ -138,7 +176,11 @@ def _fault(record: Object, day_first: bool | None) -> Fault:
     if lacks_seconds and timestamp.partition(".")[0].isdecimal():
         time_text = timestamp
     time = read_time(time_text, day_first) if time_text else None
-    return Fault(time=time, component=_cell(record, "component"), reason=_cell(record, "reason"))
+    component, reason, root_cause = (_known(record, name) for name in ("component", "reason", "root_cause"))
+    is_a_name = len(root_cause.split()) <= _LONGEST_NAME
+    if is_a_name and "component" not in record:
+        return Fault(time=time, component=root_cause, reason=reason)
+    return Fault(time=time, component=component, reason=reason or root_cause)
 
 
 def _score(text: str) -> float | None:

@@ -43,7 +43,7 @@ def read_entries(path: Path, encoding: str | None, layout: Layout, remarks: Note
         name, problem = found[0]
         separator = ", " if problem.startswith("line") else ": "
         raise PitfallsError(f"{name}{separator}{problem}. Nothing was imported.")
-    if not any(entry.truth or entry.score is not None for entry in entries):
+    if not any(entry.truth or entry.is_open or entry.score is not None for entry in entries):
         wanted = f"{_GRAPH} or {_RECORDS}" if path.is_dir() else "component, reason, time or score for any case"
         hint = "--names finds other files in a folder." if path.is_dir() else "--map component=COLUMN says where it is."
         raise PitfallsError(f"{path} has no {wanted}. {hint} Nothing was imported.")

@@ -1,17 +1,18 @@
 """Finding what a truth file says about a run, and giving it to the run. The import job calls it for `--truth`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from pitfalls.importers.files.csv_tables import column_name
 from pitfalls.importers.files.source import Notes
 from pitfalls.importers.truth.truth_columns import Layout
-from pitfalls.importers.truth.truth_entries import Entry
+from pitfalls.importers.truth.truth_entries import ALIASES, Entry
 from pitfalls.importers.truth.truth_files import read_entries
 from pitfalls.taxonomy.diagnosis import Element, Fault, Metric, Truth
 from pitfalls.taxonomy.errors import PitfallsError
-from pitfalls.taxonomy.identity import UNNAMED, UNNAMED_CASE, case_of
+from pitfalls.taxonomy.identity import TRUTH_FILE, UNNAMED, UNNAMED_CASE, case_of
 from pitfalls.taxonomy.run import Run
 from pitfalls.taxonomy.scoring.questions import asked_by, difficulty_of
 
@@ -28,16 +29,24 @@ class TruthTable:
             self._add(entry)
         self.cases = frozenset(self._entries)  # as the file names them, for telling which matched no run
 
-    def case_for(self, case_id: str, run_id: str, source: str = "") -> str | None:
+    def __iter__(self) -> Iterator[tuple[str, Entry]]:
+        """Each entry, after the case or run that it is about."""
+        for case, entries in self._entries.items():
+            for entry in entries:
+                yield case, entry
+
+    def case_for(self, case_id: str, run_id: str, source: str, tags: Mapping[str, str]) -> str | None:
         """Which of `cases` is about this run, if any.
 
-        A run whose files name no case is also found by its question, or by the name of its file or folder.
+        A run whose files name no case is also found by its question, by the name of its file or folder,
+        or by a tag such as incident.id.
         The case Bank/3 is also found as 3, by a row that names its domain.
         """
         keys = [run_id, case_id]
         if _is_unnamed(case_id):
             path = PurePosixPath(source)
             keys += [path.name, path.stem, path.parent.name]
+            keys += [value for name, value in tags.items() if ALIASES.get(column_name(name)) == "case_id"]
         for key in keys:
             if key in self._cases_by_key:
                 return self._cases_by_key[key]
@@ -45,7 +54,7 @@ class TruthTable:
 
     def entries(self, run: Run) -> list[Entry]:
         """Those about this run, with the most particular last."""
-        by_case = self.case_for(run.case_id, "", run.source)
+        by_case = self.case_for(run.case_id, "", run.source, run.tags)
         by_id = self._cases_by_key.get(run.id)
         fitting = []
         for case in dict.fromkeys([by_case, by_id]):
@@ -92,11 +101,23 @@ def with_truth(run: Run, table: TruthTable, *, among_rankings: bool = False) -> 
             case_id=entry.case if gains_a_case else run.case_id,
             task=task,
             difficulty=run.difficulty or entry.difficulty or difficulty_of(task),
-            truth=_as_asked(_over(entry.truth, run.truth), run, task, is_ranked) if entry.truth else run.truth,
+            truth=_truth_after(entry, run, task, is_ranked),
             recorded_score=run.recorded_score if entry.score is None else entry.score,
             tags=run.tags | entry.tags,
         )
     return run
+
+
+def _truth_after(entry: Entry, run: Run, task: str, is_ranked: bool) -> Truth | None:
+    if entry.is_open and TRUTH_FILE in run.settings:  # an earlier sheet's cause has been taken back
+        return None
+    truth = entry.truth
+    if truth is None:
+        return run.truth
+    if entry.root_cause and truth.faults and not run.answer:  # whoever reads prose needs the words, beside the kind
+        first, *others = truth.faults
+        truth = replace(truth, faults=(replace(first, reason=f"{first.reason}: {entry.root_cause}"), *others))
+    return _as_asked(_over(truth, run.truth), run, task, is_ranked)
 
 
 def _is_unnamed(case_id: str) -> bool:
@@ -188,4 +209,4 @@ def _joined(first: Entry, second: Entry, case: str) -> Entry:
         distinct_faults = dict.fromkeys(first.truth.faults + second.truth.faults)
         truth = replace(first.truth, faults=tuple(distinct_faults))
     score = second.score if first.score is None else first.score
-    return replace(first, truth=truth, score=score, tags=second.tags | first.tags)
+    return replace(first, truth=truth, is_open=first.is_open and not truth, score=score, tags=second.tags | first.tags)

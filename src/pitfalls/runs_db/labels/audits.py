@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from pitfalls.runs_db.filters import Filters
-from pitfalls.runs_db.labels.verdicts import REVIEWER, VOTE, opinions_sql
+from pitfalls.runs_db.labels.verdicts import REVIEWER, VOTE, as_found, opinions_sql
+from pitfalls.runs_db.runs.graded_scores import NEEDS_GRADE
 from pitfalls.runs_db.store import Store
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def own_verdicts_sql(where: str) -> str:
     opinions = opinions_sql(f"{OWN_LABEL} AND {where}")
     return f"""
         SELECT run_id, pitfall, {REVIEWER} AS reviewer,
-               arg_max(verdict, label_id) AS verdict,
+               arg_max({as_found("verdict")}, label_id) AS verdict,
                arg_max_null({VOTE}, label_id) AS vote
         FROM ({opinions})
         GROUP BY run_id, pitfall, reviewer"""
@@ -61,7 +62,7 @@ def people_sql(where: str) -> str:
             GROUP BY ALL
         ),
         settled AS (
-            SELECT run_id, pitfall, arg_max(verdict, label_id) AS adjudicated
+            SELECT run_id, pitfall, arg_max({as_found("verdict")}, label_id) AS adjudicated
             FROM ({adjudications})
             GROUP BY ALL
         ),
@@ -138,9 +139,10 @@ def record_scope(store: Store, audit_id: str, run_ids: Iterable[str]) -> None:
 
 
 def list_audit(store: Store, audit_id: str | None = None) -> "pd.DataFrame":
-    """One audit's runs, or those of all, in the order drawn: audit_id run_id source model domain config chance."""
+    """One audit's runs, or those of all, in the order drawn: audit_id run_id source model domain config chance,
+    and needs_grade."""
     query = f"""
-        SELECT audit_id, run_id, source, {_STRATUM}, chance
+        SELECT audit_id, run_id, source, {_STRATUM}, chance, {NEEDS_GRADE} AS needs_grade
         FROM audit_runs
         JOIN runs USING (run_id)
         WHERE audit_id = coalesce(?, audit_id)

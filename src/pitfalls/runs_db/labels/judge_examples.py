@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pitfalls.runs_db.labels.label_rows import label_from_row
 from pitfalls.runs_db.store import Store
-from pitfalls.taxonomy.decisive import DECISIVE
+from pitfalls.taxonomy.grade import NOT_PITFALLS
 from pitfalls.taxonomy.label import Label
 
 # An audited run is never an example, since the judge is tested on it.
@@ -33,7 +33,7 @@ def corrections(store: Store) -> list[Correction]:
         WHERE verdicts.origin = 'human'
           AND verdicts.verdict <> verdicts.machine_verdict
           AND verdicts.machine_verdict <> 'not_assessable'
-          AND verdicts.pitfall <> '{DECISIVE}'
+          AND verdicts.pitfall NOT IN {NOT_PITFALLS}
           AND verdicts.run_id NOT IN ({_AUDITED_RUNS})
         ORDER BY labels.reason = '', label_id DESC
         LIMIT {_MOST_CORRECTIONS}"""

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.labels.label_rows import label_from_row
 from pitfalls.runs_db.labels.verdicts import JUDGE_SETTING, opinions_sql
+from pitfalls.runs_db.runs.graded_scores import NEEDS_GRADE
 from pitfalls.runs_db.store import Store
-from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
+from pitfalls.taxonomy.decisive import DECISIVE_QUESTION
+from pitfalls.taxonomy.grade import GRADE, GRADE_QUESTION, NOT_PITFALLS
 from pitfalls.taxonomy.label import Label
 from pitfalls.taxonomy.pitfall import Pitfall
 
@@ -24,7 +26,7 @@ _UP_TO_DATE = "label.time >= r.changed_at AND list_contains($wordings, label.pit
 def runs_to_judge(
     store: Store, authors: Sequence[str], catalogue: Sequence[Pitfall], filters: Filters, *, limit: int | None
 ) -> dict[str, bool]:
-    """The ids of the chosen runs that have steps, and whether the judge with these names has work left in each.
+    """The ids of the chosen runs that have steps or need a grade, and whether this judge has work left in each.
 
     Their order is random and fixed, so the first few are a fair sample, and a larger `limit` only adds runs.
     A label that awaits a repair is work left.
@@ -34,17 +36,21 @@ def runs_to_judge(
     query = f"""
         WITH answered AS (
             SELECT run_id,
-                   count(DISTINCT pitfall) FILTER (pitfall <> '{DECISIVE}' AND NOT awaits_repair) AS pitfalls,
-                   bool_or(pitfall = '{DECISIVE}' AND awaits_repair) AS step_awaits_repair
+                   count(DISTINCT pitfall) FILTER (pitfall NOT IN {NOT_PITFALLS} AND NOT awaits_repair) AS pitfalls,
+                   bool_or(pitfall IN {NOT_PITFALLS} AND awaits_repair) AS awaits_repair,
+                   bool_or(pitfall = '{GRADE}') AS is_graded
             FROM ({opinions_sql(_BY_THIS_JUDGE)}) label
             JOIN runs r USING (run_id)
             WHERE {_UP_TO_DATE}
             GROUP BY run_id
         )
-        SELECT r.run_id, coalesce(pitfalls < {len(catalogue):d} OR step_awaits_repair, true) AS has_work_left
+        SELECT r.run_id,
+               (r.steps > 0 AND coalesce(pitfalls, 0) < {len(catalogue):d})
+                   OR ({NEEDS_GRADE} AND is_graded IS NOT TRUE)
+                   OR awaits_repair IS TRUE AS has_work_left
         FROM runs r
         LEFT JOIN answered USING (run_id)
-        WHERE r.steps > 0 AND {where}
+        WHERE (r.steps > 0 OR {NEEDS_GRADE}) AND {where}
         ORDER BY md5(r.run_id)
         LIMIT $limit"""
     with store.reading() as db:
@@ -125,5 +131,5 @@ def recorded_requests(store: Store, request_ids: Collection[str]) -> dict[str, l
 
 
 def _judge_parameters(authors: Sequence[str], catalogue: Sequence[Pitfall]) -> dict[str, Any]:
-    wordings = [f"{pitfall.id} {pitfall.version}" for pitfall in (*catalogue, DECISIVE_QUESTION)]
+    wordings = [f"{pitfall.id} {pitfall.version}" for pitfall in (*catalogue, DECISIVE_QUESTION, GRADE_QUESTION)]
     return {"authors": list(authors), "wordings": wordings}

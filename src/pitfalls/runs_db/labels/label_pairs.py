@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pitfalls.runs_db.connection import literal
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.labels.audits import AUDIT_LABEL, people_sql
-from pitfalls.runs_db.labels.verdicts import REVIEWER, chosen_judge, opinions_sql
+from pitfalls.runs_db.labels.verdicts import REVIEWER, as_found, chosen_judge, opinions_sql
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.label import Origin
 
@@ -164,7 +164,7 @@ def _side_sql(side: Side, other: Side, basis: Basis, judge: str | None, of_label
 def _latest_verdicts_sql(where: str) -> str:
     return f"""
         SELECT run_id, pitfall,
-               arg_max(verdict, label_id) AS verdict,
+               arg_max({as_found("verdict")}, label_id) AS verdict,
                arg_max(presence_only, label_id) AS presence_only
         FROM ({opinions_sql(where)})
         GROUP BY run_id, pitfall"""

@@ -13,8 +13,10 @@ from pitfalls.runs_db.labels.audits import AUDIT_LABEL, OWN_LABEL, own_verdicts_
 from pitfalls.runs_db.labels.decisive_steps import FAILED_WITH_STEPS
 from pitfalls.runs_db.labels.label_rows import label_from_row, now
 from pitfalls.runs_db.labels.verdicts import REVIEWER, opinions_sql
+from pitfalls.runs_db.runs.graded_scores import NEEDS_GRADE
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.decisive import DECISIVE
+from pitfalls.taxonomy.grade import GRADE
 from pitfalls.taxonomy.label import Label, Queue
 
 HOLD = timedelta(minutes=15)  # how long an item is kept from other reviewers
@@ -25,6 +27,7 @@ _DEFAULT_OVERLAP = 0.2
 _RUNS_LOT = f"('0x' || md5(run_id)[:6])::INTEGER / {16**6}"
 _OPINIONS_WANTED = f"if({_RUNS_LOT} < $overlap, 2, 1)"
 _IS_MINE = f"{REVIEWER} = lower($reviewer)"  # a condition on `labels`
+_TO_GRADE = f"SELECT run_id FROM runs WHERE {NEEDS_GRADE}"
 _ASSUMED_CONFIDENCE = 0.75  # of a label that states none
 
 
@@ -224,15 +227,18 @@ def _disputed_items_sql(searched: str) -> str:
 
 
 def _audit_items_sql(searched: str) -> str:
-    """Every pitfall of every drawn run, in the order of drawing."""
+    """Every pitfall of every drawn run, and its grade if it needs one, in the order of drawing."""
     return f"""
-        SELECT run_id, unnest($pitfalls) AS pitfall, -position AS urgency
-        FROM audit_runs
-        WHERE {searched}"""
+        SELECT run_id, pitfall, -position AS urgency
+        FROM audit_runs, (SELECT unnest($pitfalls) AS pitfall)
+        WHERE {searched} AND (pitfall <> '{GRADE}' OR run_id IN ({_TO_GRADE}))"""
 
 
 def _triage_items_sql(searched: str) -> str:
-    """The machine's verdicts, the most doubtful first. Each sign of doubt outweighs all the later ones together."""
+    """The machine's verdicts, the most doubtful first. Each sign of doubt outweighs all the later ones together.
+
+    An answer that no judge has graded is an item too, as urgent as a verdict of no confidence.
+    """
     return f"""
         WITH assessed AS (
             SELECT run_id, pitfall, machine_label_id
@@ -261,4 +267,10 @@ def _triage_items_sql(searched: str) -> str:
                    + if(certain, 0, 1 - coalesce(confidence, {_ASSUMED_CONFIDENCE})) AS urgency
         FROM assessed
         LEFT JOIN contested USING (run_id, pitfall)
-        JOIN (FROM labels WHERE {searched}) machine ON machine.label_id = machine_label_id"""
+        JOIN (FROM labels WHERE {searched}) machine ON machine.label_id = machine_label_id
+        UNION ALL
+        SELECT run_id, '{GRADE}', 1
+        FROM ({_TO_GRADE})
+        WHERE {searched}
+          AND run_id NOT IN (SELECT run_id FROM verdicts WHERE pitfall = '{GRADE}' AND machine_verdict IS NOT NULL)
+          AND run_id NOT IN (SELECT run_id FROM audit_runs)"""

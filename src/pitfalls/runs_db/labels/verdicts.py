@@ -8,7 +8,9 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from pitfalls.runs_db.connection import Connection
+from pitfalls.runs_db.runs.graded_scores import apply_grades
 from pitfalls.taxonomy.decisive import DECISIVE
+from pitfalls.taxonomy.grade import GRADE
 
 if TYPE_CHECKING:  # the store's migrations use this module
     from pitfalls.runs_db.store import Store
@@ -21,6 +23,16 @@ VOTE = f"""
     CASE WHEN pitfall = '{DECISIVE}' AND verdict = 'present' THEN concat_ws(' ', verdict, first_step, cause)
          ELSE nullif(verdict, 'not_assessable')
     END"""
+# A judge's grade of an answer or a truth that has changed since. Nobody knows when one from a file was given.
+_OUTDATED_GRADE = f"""
+    pitfall = '{GRADE}' AND origin = 'judge' AND NOT from_file
+    AND time < (SELECT changed_at FROM runs WHERE runs.run_id = label.run_id)"""
+
+
+def as_found(verdict: str) -> str:
+    """An expression for the verdict in that column, with a grade as present if it is right, and else as absent."""
+    grades = "WHEN 'right' THEN 'present' WHEN 'partial' THEN 'absent' WHEN 'wrong' THEN 'absent'"
+    return f"CASE {verdict} {grades} ELSE {verdict} END"
 
 
 def opinions_sql(where: str = "true") -> str:
@@ -52,6 +64,7 @@ def refresh_verdicts(db: Connection, run_ids: Collection[str] | None = None) -> 
     db.execute(f"DELETE FROM verdicts WHERE {where}", parameters)
     db.execute(f"INSERT INTO verdicts BY NAME {_verdicts_sql(where)}", parameters | {"judge": judge})
     db.execute(_without_refuted_causes_sql(where), parameters)
+    apply_grades(db, run_ids)
 
 
 def chosen_judge(store: "Store") -> str | None:
@@ -82,8 +95,8 @@ def _verdicts_sql(where: str) -> str:
         WITH opinions AS (
             SELECT label_id, run_id, pitfall, verdict, origin, author, first_step, step_count,
                    certain, presence_only, queue, cause
-            FROM ({opinions_sql(where)})
-            WHERE origin <> 'judge' OR author = coalesce($judge, author)
+            FROM ({opinions_sql(where)}) label
+            WHERE (origin <> 'judge' OR author = coalesce($judge, author)) AND NOT ({_OUTDATED_GRADE})
         ),
         -- The machine's best label. It enters a rate only if some machine could have said "absent".
         machine AS (

@@ -11,6 +11,7 @@ from pitfalls.runs_db.labels.verdicts import refresh_verdicts
 from pitfalls.runs_db.runs.among_runs import refresh_among_runs
 from pitfalls.runs_db.runs.arrivals import ENTRY_COLUMNS, Entry, entry_of
 from pitfalls.runs_db.runs.files_read import forget_files
+from pitfalls.runs_db.runs.graded_scores import ever_graded
 from pitfalls.runs_db.runs.run_rows import as_json, run_row, step_rows
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.errors import PitfallsError
@@ -46,6 +47,8 @@ def write_entries(
         db.insert("steps", steps)
         db.insert("run_words", words)
         refresh_among_runs(db)
+        if graded := ever_graded(db, changed_earlier):
+            refresh_verdicts(db, graded)
         _absorb(store, [entry for entry in entries if entry.absorbed])
 
 

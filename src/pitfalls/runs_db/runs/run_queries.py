@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
 
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.labels.decisive_steps import DECISIVE_COLUMNS, with_decisive
+from pitfalls.runs_db.runs.graded_scores import SCORING_COLUMNS
 from pitfalls.runs_db.runs.run_rows import run_from_rows
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.errors import PitfallsError
@@ -49,6 +52,15 @@ class Contents:
     tags: dict[str, list[str]]  # the values of each key, for the keys that have few enough to choose from
 
 
+class Handles(NamedTuple):
+    """All by which a file can refer to a run."""
+
+    case_id: str
+    run_id: str
+    source: str
+    tags: dict[str, str]
+
+
 def contents(store: Store) -> Contents:
     query = """
         SELECT count(*) AS runs,
@@ -64,10 +76,10 @@ def contents(store: Store) -> Contents:
 def list_runs(
     store: Store, filters: Filters = ALL_RUNS, *, limit: int | None = None, offset: int = 0
 ) -> "pd.DataFrame":
-    """One row a run, with RUN_COLUMNS and DECISIVE_COLUMNS."""
+    """One row a run, with RUN_COLUMNS, DECISIVE_COLUMNS and SCORING_COLUMNS."""
     where, parameters = filters.where()
     query = f"""
-        SELECT {RUN_COLUMNS}, {DECISIVE_COLUMNS}
+        SELECT {RUN_COLUMNS}, {DECISIVE_COLUMNS}, {SCORING_COLUMNS}
         FROM runs r {with_decisive()}
         WHERE {where}
         ORDER BY {RUN_ORDER}"""
@@ -81,6 +93,17 @@ def run_ids(store: Store, filters: Filters = ALL_RUNS) -> list[str]:
     where, parameters = filters.where()
     with store.reading() as db:
         return db.column(f"SELECT run_id FROM runs r WHERE {where} ORDER BY {RUN_ORDER}", parameters)
+
+
+def run_handles(store: Store, ids: Sequence[str] | None = None) -> list[Handles]:
+    """Of these runs, or of all."""
+    query = """
+        SELECT case_id, run_id, source, tags
+        FROM runs
+        WHERE $ids::VARCHAR[] IS NULL OR run_id IN (SELECT unnest($ids::VARCHAR[]))"""
+    with store.reading() as db:
+        rows = db.rows(query, {"ids": ids})
+    return [Handles(case_id, run_id, source, msgspec.json.decode(tags)) for case_id, run_id, source, tags in rows]
 
 
 def load_runs(store: Store, ids: Sequence[str], *, steps: bool = True) -> list[Run]:

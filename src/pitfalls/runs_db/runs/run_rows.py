@@ -8,7 +8,7 @@ import msgspec
 from pitfalls.runs_db.word_search import search_columns
 from pitfalls.taxonomy.diagnosis import Answer, Truth, Window
 from pitfalls.taxonomy.run import Ending, Run, Step, StepError
-from pitfalls.taxonomy.scoring.answer_scores import Score, misses_by_letter_case, score
+from pitfalls.taxonomy.scoring.answer_scores import Score, misses_by_letter_case, scoring
 
 # The fields that are stored as they are, in a column of the same name.
 _PLAIN_RUN_FIELDS = (
@@ -58,7 +58,7 @@ def as_json(value: object) -> str:
 def run_row(run: Run) -> dict[str, Any]:
     """The columns of `runs` that follow from the run alone, its score among them."""
     row = {name: getattr(run, name) for name in _PLAIN_RUN_FIELDS}
-    row |= _score_columns(score(run))
+    row |= score_columns(run)
     return row | {
         "run_id": run.id,
         "case_key": run.case_id,  # until `refresh_among_runs` has seen it
@@ -73,6 +73,21 @@ def run_row(run: Run) -> dict[str, Any]:
         "truth": as_json(run.truth),
         "settings": as_json(run.settings),
         "tags": as_json(run.tags),
+    }
+
+
+def score_columns(run: Run) -> dict[str, Any]:
+    """As they are before any grade."""
+    basis, result = scoring(run)
+    return {
+        "basis": basis.value,
+        "graded_by": "",
+        "outcome": _outcome(result),
+        "score": result and result.value,
+        "ungraded_score": result and result.value,
+        "score_time": result and result.time,
+        "score_component": result and result.component,
+        "score_reason": result and result.reason,
     }
 
 
@@ -116,19 +131,9 @@ def _step_from_row(row: Mapping[str, Any]) -> Step:
     return Step(user=row["user_text"], errors=errors, **plain_fields)
 
 
-def _score_columns(result: Score | None) -> dict[str, Any]:
+def _outcome(result: Score | None) -> str:
     if result is None:
-        return {"outcome": "unscored", "score": None, "score_time": None, "score_component": None, "score_reason": None}
-    return {
-        "outcome": _outcome(result),
-        "score": result.value,
-        "score_time": result.time,
-        "score_component": result.component,
-        "score_reason": result.reason,
-    }
-
-
-def _outcome(result: Score) -> str:
+        return "unscored"
     if result.value == 1:
         return "right"
     if result.value == 0:

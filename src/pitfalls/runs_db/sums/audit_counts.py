@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.grouping import group_keys, grouped_runs
 from pitfalls.runs_db.labels.audits import AUDIT_LABEL, REVIEWED, people_sql
+from pitfalls.runs_db.labels.verdicts import as_found
 from pitfalls.runs_db.store import Store
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _SOURCE = """
          WHEN certain THEN 'certain rules'
          ELSE 'heuristic rules'
     END"""
-_MACHINE_PRESENT = "machine_in_rate AND machine_verdict = 'present'"
+_MACHINE_PRESENT = f"machine_in_rate AND {as_found('machine_verdict')} = 'present'"
 
 
 def audit_findings(store: Store, by: str, filters: Filters) -> "pd.DataFrame":
@@ -96,7 +97,7 @@ def machine_sums_by_case(store: Store, by: str, filters: Filters) -> "pd.DataFra
     where, parameters = filters.where()
     query = f"""
         WITH per_case AS (
-            SELECT {keys} pitfall, count(*) AS size, count(*) FILTER (machine_verdict = 'present') AS hits
+            SELECT {keys} pitfall, count(*) AS size, count(*) FILTER ({_MACHINE_PRESENT}) AS hits
             FROM {grouped_runs(by)} r
             JOIN verdicts USING (run_id)
             WHERE machine_in_rate AND {where}

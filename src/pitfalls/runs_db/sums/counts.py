@@ -12,17 +12,31 @@ from typing import TYPE_CHECKING
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.grouping import group_keys, grouped_runs, groups
 from pitfalls.runs_db.labels.decisive_steps import decisive_steps_sql
+from pitfalls.runs_db.runs.graded_scores import AWAITING
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.grade import GRADE
 from pitfalls.taxonomy.scoring.answer_scores import RECORDED_ROUNDING
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_GRADED_BEFORE_A_CHANGE = f"""
+    SELECT verdicts.run_id
+    FROM verdicts
+    JOIN (FROM labels WHERE pitfall = '{GRADE}') USING (label_id)
+    JOIN runs ON runs.run_id = verdicts.run_id
+    WHERE time < changed_at AND NOT from_file"""
 # Each column of the result, with the condition on the runs that it counts.
 _RUN_KINDS = {
     "runs": "true",
     "scored": "score IS NOT NULL",
     "right": "outcome = 'right'",
+    "by_judge": "graded_by = 'judge'",
+    "by_human": "graded_by = 'human'",
+    "awaiting_truth": AWAITING["truth"],
+    "awaiting_grade": AWAITING["grade"],
+    "by_wording": f"{AWAITING['grade']} AND score IS NOT NULL",
+    "graded_earlier": f"graded_by = 'human' AND run_id IN ({_GRADED_BEFORE_A_CHANGE})",
     "with_steps": "steps > 0",
     "provider_errors": "ending = 'provider_error'",
     "synthetic": "synthetic",
@@ -35,8 +49,13 @@ _RUN_KINDS = {
     "recorded_right": "recorded_score = 1",
     "differs": f"abs(recorded_score - score) > {RECORDED_ROUNDING}",
 }
-# Each column of the result, with the column of `runs` that it is the mean of.
-_MEAN_SCORES = {"partial": "score", "time": "score_time", "component": "score_component", "reason": "score_reason"}
+# Each column of the result, with the expression on `runs` that it is the mean of.
+_MEAN_SCORES = {
+    "partial": "score",
+    "time": "score_time",
+    "component": "score_component",
+    "reason": "if(basis = 'wording' AND graded_by <> '', (score = 1)::DOUBLE, score_reason)",  # the grade is about that
+}
 # Each column of the result, with the condition on the verdicts that it counts.
 _VERDICT_KINDS = {
     "assessed": "in_rate",

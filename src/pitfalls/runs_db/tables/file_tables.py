@@ -1,4 +1,4 @@
-"""The files that imports have read."""
+"""The files that imports have read, and what the truth files among them said."""
 
 from sqlmodel import Field, SQLModel
 
@@ -18,3 +18,14 @@ class FileReadRow(SQLModel, table=True):
     runs: str  # JSON
     skipped: str  # JSON
     memo: str  # JSON
+
+
+class KeptTruthRow(SQLModel, table=True):
+    """What a truth file said of one case or run, for the runs that arrive after it."""
+
+    __tablename__ = "kept_truth"
+
+    about: str = Field(primary_key=True)  # the case or run, and the model, domain, config or sample that it narrows to
+    number: int  # of the import that brought it
+    file: str
+    entry: str  # JSON: an importers.truth.truth_entries.Entry

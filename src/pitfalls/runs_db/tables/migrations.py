@@ -16,12 +16,14 @@ from collections.abc import Callable
 
 from pitfalls.runs_db.connection import Connection
 from pitfalls.runs_db.labels.verdicts import refresh_verdicts
-from pitfalls.runs_db.runs.among_runs import refresh_among_runs
+from pitfalls.runs_db.runs.among_runs import refresh_case_keys, refresh_unanswered
+from pitfalls.runs_db.runs.run_rows import run_from_rows, score_columns
 from pitfalls.runs_db.tables import schema
 
 MigrationStep = Callable[[Connection], None]
 
 _APPLIED_SETTING = "migration_steps"  # the names of the steps of its own format that a store has
+_RUNS_AT_A_TIME = 5000
 
 
 def add_table_of_files_read(db: Connection) -> None:
@@ -59,7 +61,7 @@ def add_case_keys_and_near_misses(db: Connection) -> None:
     """The near misses are found when the next import applies the rules again."""
     schema.add_column(db, "runs", "case_key", fill="case_id")
     schema.add_column(db, "runs", "misses_by_case", fill="false")
-    refresh_among_runs(db)
+    refresh_case_keys(db)
 
 
 def add_what_runs_came_with(db: Connection) -> None:
@@ -91,6 +93,23 @@ def count_peoples_votes_again(db: Connection) -> None:
     refresh_verdicts(db, db.column("SELECT DISTINCT run_id FROM labels WHERE origin = 'human'"))
 
 
+def add_what_scores_rest_on(db: Connection) -> None:
+    """Format 1 scored an answer in prose 0, so every run is scored again."""
+    schema.add_column(db, "runs", "ungraded_score", fill="score")
+    schema.add_column(db, "runs", "basis", fill="''")
+    schema.add_column(db, "runs", "graded_by", fill="''")
+    run_ids = db.column("SELECT run_id FROM runs")
+    for start in range(0, len(run_ids), _RUNS_AT_A_TIME):
+        batch = [run_ids[start : start + _RUNS_AT_A_TIME]]
+        rows = db.records("DELETE FROM runs WHERE run_id IN (SELECT unnest(?)) RETURNING *", batch)
+        db.insert("runs", [row | score_columns(run_from_rows(row, [])) for row in rows])
+    refresh_unanswered(db)
+
+
+def add_table_of_kept_truth(db: Connection) -> None:
+    schema.create_table(db, "kept_truth")
+
+
 # For each format, the steps that lead to it from the one before, in order.
 STEPS: dict[int, list[MigrationStep]] = {
     2: [  # not released yet
@@ -104,6 +123,8 @@ STEPS: dict[int, list[MigrationStep]] = {
         add_table_of_audit_scopes,
         add_decisive_steps_and_second_quotes,
         count_peoples_votes_again,
+        add_what_scores_rest_on,
+        add_table_of_kept_truth,
     ],
 }
 

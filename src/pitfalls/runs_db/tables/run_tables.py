@@ -37,6 +37,9 @@ class RunRow(SQLModel, table=True):
     outcome: str  # right, partial, wrong or unscored
     score: float | None  # ours, from 0 to 1; empty when unscored
     recorded_score: float | None  # the harness's own
+    ungraded_score: float | None  # ours, if nobody had graded the answer
+    basis: str  # of that score: a scoring.answer_scores.Basis
+    graded_by: str  # judge or human, where a grade is the score; else empty
     score_time: float | None  # this and the next two score one element; empty when it was not asked for
     score_component: float | None
     score_reason: float | None

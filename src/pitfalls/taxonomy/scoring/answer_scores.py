@@ -1,11 +1,13 @@
 """A run's score: its answer held against the truth, in the way of the truth's benchmark. The store keeps it."""
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from itertools import permutations
 
 from pitfalls.taxonomy.diagnosis import Answer, Element, Fault, Metric, Truth, time_between
 from pitfalls.taxonomy.run import Ending, Run
 from pitfalls.taxonomy.scoring.graphs import score_process
+from pitfalls.taxonomy.scoring.questions import asked_by
 from pitfalls.taxonomy.scoring.rankings import accuracy_at, average_at_5
 from pitfalls.taxonomy.scoring.zones import on_one_clock
 
@@ -13,6 +15,7 @@ RECORDED_ROUNDING = 0.011  # harnesses round scores to two places, so only a lar
 
 _TOLERANCE_SECONDS = 60  # OpenRCA counts a time this close as right
 _MOST_PAIRED = 7  # every pairing is tried up to here; more faults than that are taken in order
+_LONGEST_KIND = 6  # words; a longer true reason is free text, and no name of a kind of fault
 _OWN_FAILURES = (Ending.TIMEOUT, Ending.OUT_OF_MEMORY, Ending.CONTEXT_OVERFLOW)
 _UNSCORED = (Ending.PROVIDER_ERROR, Ending.UNFINISHED)
 
@@ -27,24 +30,48 @@ class Score:
     reason: float | None = None
 
 
-def score(run: Run) -> Score | None:
-    """The run's score, or None when it is counted apart as unscored.
+class Basis(StrEnum):
+    """What a run's score rests on, before anybody has graded it."""
 
-    A run that its own failure ended scores 0, or dying on hard cases would look good. Where the truth
-    is missing or incomplete, the harness's recorded score stands in.
+    MATCH = "match"  # its answer, held against the truth by a program
+    RECORDED = "recorded"  # the harness's own score
+    NO_ANSWER = "no answer"  # it gave none, or its own failure ended it
+    WORDING = "wording"  # a match, in which only the reason differs; a reader may find that it means the same
+    PROSE = "prose"  # nothing yet: the answer or the truth is free text, and needs a reader
+    NO_TRUTH = "no truth"  # nothing yet
+    CUT_OFF = "cut off"  # nothing: the model's API ended it, or its record breaks off
+
+    @property
+    def needs_grade(self) -> bool:
+        return self in (Basis.PROSE, Basis.WORDING)
+
+
+def score(run: Run) -> Score | None:
+    """The run's score before any grade, or None when it is counted apart as unscored."""
+    return scoring(run)[1]
+
+
+def scoring(run: Run) -> tuple[Basis, Score | None]:
+    """The run's score, and what it rests on.
+
+    A run that its own failure ended scores 0, or dying on hard cases would look good. Where a program cannot hold
+    the answer against the truth, the harness's recorded score stands in.
     """
     if run.ending in _UNSCORED:
-        return None
+        return Basis.CUT_OFF, None
     run = on_one_clock(run)
-    truth = run.truth
-    only_harness_could_read = not run.answer and run.recorded_score is not None  # an answer in prose
-    if truth is not None and _can_score_against(truth) and not only_harness_could_read:
-        return score_answer(credited(run.answer, run.ending), truth)
+    basis = Basis.NO_TRUTH
+    only_harness_could_read = not run.answer and run.recorded_score is not None
+    if run.truth is not None and _can_score_against(run.truth) and not only_harness_could_read:
+        matched = score_answer(credited(run.answer, run.ending), run.truth)
+        basis = _basis_of_match(run, run.truth, matched)
+        if basis is not Basis.PROSE:
+            return basis, matched
     if run.ending in _OWN_FAILURES:
-        return Score(0.0)
+        return Basis.NO_ANSWER, Score(0.0)
     if run.recorded_score is None:
-        return None
-    return Score(run.recorded_score)
+        return basis, None
+    return Basis.RECORDED, Score(run.recorded_score)
 
 
 def misses_by_letter_case(run: Run) -> bool:
@@ -79,6 +106,23 @@ def asked_elements(truth: Truth) -> tuple[Element, ...]:
     if truth.asked:
         return truth.asked
     return tuple(element for element in Element if _values_of(element, truth.faults))
+
+
+def _basis_of_match(run: Run, truth: Truth, matched: Score) -> Basis:
+    """A benchmark asks for its own format and words, so there an answer that misses them is wrong."""
+    if run.ending in _OWN_FAILURES or not (run.answer or run.conclusion.strip()):
+        return Basis.NO_ANSWER
+    if truth.asked or asked_by(run.task) or truth.metric is not Metric.FAULTS:
+        return Basis.MATCH
+    if not run.answer:
+        return Basis.PROSE
+    if matched.reason in (None, 1):
+        return Basis.MATCH
+    if any(len(fault.reason.split()) > _LONGEST_KIND for fault in truth.faults):
+        return Basis.PROSE
+    rest_is_right = {matched.time, matched.component} <= {None, 1}
+    gives_a_reason = any(fault.reason for fault in run.answer.faults)
+    return Basis.WORDING if rest_is_right and gives_a_reason else Basis.MATCH
 
 
 def _in_lower_case(faults: tuple[Fault, ...]) -> tuple[Fault, ...]:

@@ -78,6 +78,12 @@ def cited_html(card: Card) -> str:
     return macro(_TEMPLATE, "cited")(pairs, len(first_place), header_html(run, pins))
 
 
+def answer_html(card: Card) -> str:
+    """The truth, and the whole last message to hold against it."""
+    pins = _pins(card)
+    return macro(_TEMPLATE, "answer")(header_html(card.run, pins), ending_html(card.run, pins))
+
+
 def whole_run_html(card: Card, steps: Sequence[Step]) -> str:
     run = card.run
     pins = _pins(card)

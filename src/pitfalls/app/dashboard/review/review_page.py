@@ -7,6 +7,7 @@ from pitfalls.app.dashboard.review.audit_panel import audit_panel, draw_form
 from pitfalls.app.dashboard.review.review_screen import review_screen
 from pitfalls.app.dashboard.widgets import require_runs, sidebar_filters
 from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
+from pitfalls.taxonomy.grade import GRADE, GRADE_QUESTION
 from pitfalls.taxonomy.label import Queue
 
 _TABS = {"audit": "Audit", "triage": "Triage", "adjudication": "Adjudicate", "setup": "Set up"}
@@ -35,8 +36,9 @@ def page() -> None:
 
 
 def _choose_question(tab: str) -> str:
-    """The id of the one pitfall to work through, or of the decisive step. Empty for all."""
+    """The id of the one pitfall to work through, of the grade or of the decisive step. Empty for all."""
     options = {"": "Run by run, all pitfalls"} | context.workbench().pitfall_names()
+    options[GRADE] = GRADE_QUESTION.name
     if tab != Queue.AUDIT:
         options[DECISIVE] = DECISIVE_QUESTION.name
     with st.sidebar:

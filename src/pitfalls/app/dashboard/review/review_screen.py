@@ -79,6 +79,12 @@ def _verdict_keys(sitting: Sitting, card: Card) -> Iterator[Key]:
     if card.asks_for_a_step:  # the lists begin at the proposal, so one key confirms or corrects it
         yield key("A" if proposed else "Y", "Save this step", Verdict.PRESENT)
         yield key("F" if proposed else "N", "No single step", Verdict.ABSENT)
+    elif card.asks_for_a_grade:
+        if proposed:
+            yield key("A", "Agree", proposed.verdict)
+        yield key("Y", "Right", Verdict.RIGHT)
+        yield key("P", "Partial", Verdict.PARTIAL)
+        yield key("N", "Wrong", Verdict.WRONG)
     elif proposed:
         other = Verdict.ABSENT if proposed.verdict is Verdict.PRESENT else Verdict.PRESENT
         yield key("A", "Agree", proposed.verdict)
@@ -112,6 +118,8 @@ def _moving_keys(sitting: Sitting) -> Iterator[Key]:
 
 def _view(sitting: Sitting, card: Card) -> _View:
     state, run = st.session_state, card.run
+    if card.asks_for_a_grade:
+        return _View(f"{sitting.turn}", review_html.answer_html(card), [])
     cited = "" if card.asks_for_a_step else review_html.cited_html(card)  # only the whole run shows which was first
     if cited and state.get("whole_run") != sitting.turn:
         return _View(f"{sitting.turn}", cited, [Key("W", "Whole run", partial(state.update, whole_run=sitting.turn))])

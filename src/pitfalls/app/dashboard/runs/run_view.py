@@ -19,7 +19,7 @@ def run_view(run_id: str, pitfall: str = "") -> None:
     """With a `pitfall`, the page opens at the first step that shows it."""
     story = context.workbench().story(run_id, context.reviewer())
     run = story.run
-    st.html(run_html.header_html(run, story.pins) + macro(_TEMPLATE, "whereabouts")(run))
+    st.html(run_html.header_html(run, story.pins, story.grade) + macro(_TEMPLATE, "whereabouts")(run))
     leak_notice(run)
     if (run.steps or (run.truth and run.truth.graph)) and links.tabs(
         "view", {"steps": "Steps", "evidence": "Coverage and claims"}
