@@ -104,9 +104,13 @@ def test_priority_goes_to_what_sets_failed_runs_apart_unless_it_does_so_by_defin
         has_y=first(50, 100) + first(5, 100),
         has_symptom_as_cause=first(55, 100) + first(0, 100),
     )
-    assert list(priorities(by_outcome(table, [X, Y, BY_TRUTH])).pitfall) == ["y", "x", "symptom_as_cause"]
+    assert list(priorities(by_outcome(table, [X, Y, BY_TRUTH]), [X, Y, BY_TRUTH]).pitfall) == [
+        "y",
+        "x",
+        "symptom_as_cause",
+    ]
 
 
 def test_one_label_does_not_top_the_priorities():
     table = runs(accuracy=[0] * 100, has_x=[1] + [np.nan] * 99, has_y=first(50, 100))
-    assert list(priorities(by_outcome(table, [X, Y])).pitfall) == ["y", "x"]
+    assert list(priorities(by_outcome(table, [X, Y]), [X, Y]).pitfall) == ["y", "x"]

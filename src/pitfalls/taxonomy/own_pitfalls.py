@@ -21,7 +21,8 @@ Entries = dict[str, dict[str, Any]]  # by pitfall id, the keys that the user gav
 _Choice = TypeVar("_Choice", bound=StrEnum)
 
 _WORDING_KEYS = ("name", "question", "counts", "does_not_count", "close_calls")
-_KEYS = (*_WORDING_KEYS, "category", "needs", "per_step")
+_FREE_KEYS = (*_WORDING_KEYS, "remedy", "enabled")  # these can change for the twelve too
+_KEYS = (*_FREE_KEYS, "category", "needs", "per_step")
 _BUILT_IN = {pitfall.id: pitfall for pitfall in PITFALLS}
 _LONGEST_MADE_ID = 48
 _ID_PATTERN = re.compile(r"[a-z][a-z0-9_]{1,59}")
@@ -31,7 +32,7 @@ _RESERVED_IDS = (*_MEASURES, "verdicts", "notes", "reading", "all", "any", *NOT_
 
 
 def with_own(entries: Mapping[str, object]) -> tuple[Pitfall, ...]:
-    """The twelve, as reworded, and then the added ones. A bad entry raises PitfallsError."""
+    """The twelve, as reworded, and then the added ones, switched off or not. A bad entry raises PitfallsError."""
     pitfalls = dict(_BUILT_IN)
     for pitfall_id, entry in entries.items():
         if not isinstance(entry, dict) or _has_inner_table(entry):
@@ -49,6 +50,8 @@ def with_own(entries: Mapping[str, object]) -> tuple[Pitfall, ...]:
             raise PitfallsError(
                 f"[{pitfall_id}] has the name or the id of {twin.id}. To reword that one, write [{twin.id}]."
             )
+    if not any(pitfall.enabled for pitfall in pitfalls.values()):
+        raise PitfallsError("Every pitfall is switched off. Leave at least one on.")
     return tuple(pitfalls.values())
 
 
@@ -95,7 +98,7 @@ def _reworded(built_in: Pitfall, fields: Mapping[str, Any]) -> Pitfall:
     if fields.get("question") == "":
         raise PitfallsError("needs a question.")
     for key, value in fields.items():
-        if key not in _WORDING_KEYS and value != getattr(built_in, key):
+        if key not in _FREE_KEYS and value != getattr(built_in, key):
             raise PitfallsError(f"is built in, so its {key} cannot change. Add a pitfall under a new id instead.")
     return replace(built_in, **fields)
 
@@ -112,9 +115,9 @@ def _added(pitfall_id: str, fields: Mapping[str, Any]) -> Pitfall:
 
 def _field_value(key: str, value: object) -> object:
     """What the user wrote for a key, as the Pitfall's field holds it. A text or a need may be given as a list."""
-    if key == "per_step":
+    if key in ("per_step", "enabled"):
         if not isinstance(value, bool):
-            raise PitfallsError("per_step is true or false, without quotes.")
+            raise PitfallsError(f"{key} is true or false, without quotes.")
         return value
     if key == "category":
         return _choice(Category, key, value)

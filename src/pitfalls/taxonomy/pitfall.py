@@ -40,6 +40,8 @@ class Pitfall:
     close_calls: str = ""  # how to decide in between
     needs: tuple[Need, ...] = ()  # without these, a run is not assessable
     per_step: bool = False  # it happens in single steps, so it also has a rate per step
+    remedy: str = ""  # the user's own advice against it
+    enabled: bool = True  # one that is switched off leaves prompts, pages and tables, and keeps its labels
     paper_rate: float | None = None  # share of runs in arXiv 2602.09937
     paper_note: str = ""  # what that paper gives in place of such a share
 

@@ -7,6 +7,8 @@ their mitigations on OpenRCA's Bank cases only. `stats.priorities` shows them be
 from dataclasses import dataclass
 from enum import StrEnum
 
+from pitfalls.taxonomy.pitfall import Pitfall
+
 
 class Support(StrEnum):
     """What the published evidence says of a remedy."""
@@ -97,5 +99,7 @@ _REMEDIES = {
 _OF_YOUR_OWN = Remedy("Read the runs that have it, and propose a change with `pitfalls lessons`.")
 
 
-def remedy_for(pitfall_id: str) -> Remedy:
-    return _REMEDIES.get(pitfall_id, _OF_YOUR_OWN)
+def remedy_for(pitfall: Pitfall) -> Remedy:
+    if pitfall.remedy:
+        return Remedy(pitfall.remedy, evidence="It is your own, from the file of definitions.")
+    return _REMEDIES.get(pitfall.id, _OF_YOUR_OWN)

@@ -64,7 +64,8 @@ def test_the_held_out_side_is_never_read(store, cli):
     add_runs(store, [a_case_run(case, right=right) for case in HELD_OUT for right in (True, False)])
     add_runs(store, [a_case_run(MINED[0], right=False)])
     assert "nothing to contrast" in cli("lessons", "--judge", "j", "--dry-run", status=1).stderr
-    add_runs(store, [a_case_run(MINED[1], right=True), a_case_run(MINED[2], right=False, reason="another")])
+    unlike = a_case_run(MINED[2], right=False, component="dns", reason="another", question="Why so slow?")
+    add_runs(store, [a_case_run(MINED[1], right=True), unlike])
     _, (request,) = mine(cli, a_proposal())
     assert re.findall(r"rows of (\S+)\.", request["messages"][1]["content"]) == MINED[:2]
 
@@ -76,8 +77,33 @@ def test_proposals_are_checked_and_merged(cli, runs):
     assert (crib["status"], crib["remarks"][:20]) == ("rejected", "Gives away an answer")
     assert f"right run {MINED[0]}-True, code of step 1: table.sort()" in cli("lessons", "show", merged["lesson"]).stdout
     assert "gives away" in cli("lessons", "accept", merged["lesson"], crib["lesson"], status=1).stderr
-    assert "gives away" in cli("lessons", "edit", merged["lesson"], "--text", "Try CART 1.", status=1).stderr
     assert mine(cli, *proposals) == ([merged, crib], [])
+
+
+def test_what_a_person_wrote_gets_a_warning_and_no_refusal(cli, runs, store):
+    assert "may give away an answer" in cli("lessons", "add", "If cart-1 logs disk full, rotate its logs.").stderr
+    (proposal, _), _ = mine(cli, a_proposal())
+    assert "It names cart-1" in cli("lessons", "edit", proposal["lesson"], "--text", "Read the log of CART 1.").stderr
+    cli("lessons", "accept", proposal["lesson"])
+    assert len(accepted_lessons(store)) == 2
+
+
+def test_incidents_that_happen_once_are_paired_by_service_alert_or_cause(store, cli):
+    incidents = [  # each failed one is followed by the right one that is like it
+        ("cart", "Slow page", "A lock was held"),
+        ("cart", "Errors", "Its pods were evicted"),
+        ("mail", "Queue lag above 900 on orders", "Bad message"),
+        ("kafka", "Queue lag above 5000 on orders", "Broker stalled"),
+        ("auth", "Logins fail", "Expired TLS certificate"),
+        ("pay", "Cards declined", "TLS certificate had expired"),
+        ("dns", "Nothing resolves", "Scaled to zero"),
+    ]
+    for number, (service, alert, cause) in enumerate(incidents):
+        about = {"component": service, "reason": cause, "question": f"PagerDuty incident: {alert}"}
+        add_runs(store, [a_case_run(MINED[number], right=number % 2 == 1, **about)])
+    _, requests = mine(cli)
+    pairs = {tuple(re.findall(r"rows of (shop/\d+)", request["messages"][1]["content"])) for request in requests}
+    assert pairs == {(MINED[0], MINED[1]), (MINED[2], MINED[3]), (MINED[4], MINED[5])}
 
 
 def test_a_rejected_lesson_is_not_proposed_again(cli, runs):

@@ -6,9 +6,10 @@ import pytest
 from pitfalls.app.importing.storing import add_runs
 from pitfalls.app.judging.definitions_file import definitions_file
 from pitfalls.app.judging.store_pitfalls import catalogue
+from pitfalls.runs_db.labels.label_rows import add_labels
 from pitfalls.taxonomy.catalogue import PITFALLS
 from pitfalls.taxonomy.diagnosis import Fault, Truth
-from tests.builders import a_run, csv_rows, step
+from tests.builders import a_label, a_run, csv_rows, step
 from tests.judge_replies import asked, present, reply
 from tests.model_server import ModelServer
 
@@ -119,3 +120,38 @@ def test_a_bad_file_gets_one_clear_error(store, cli, tmp_path, text, cause):
     assert "bad.toml" in error
     assert cause in error
     assert not definitions_file(store).exists()
+
+
+def test_a_pitfall_that_is_switched_off_leaves_prompts_and_tables_and_keeps_its_labels(store, cli, runs):
+    off = "code_generation_error"
+    add_labels(store, [a_label("known", off, origin="human", author="ann")])
+    definitions_file(store).write_text(f"[{off}]\nenabled = false\n")
+    with ModelServer(reply) as server:
+        cli("classify", "--judge", "openai/j", "--api-base", server.url)
+    assert len(server.requests) == 2 and off not in str(server.requests)
+    cli("report", "report.html")
+    for command in (
+        ["stats"],
+        ["labels"],
+        ["findings", "steps"],
+        ["agreement", "judge", "rule"],
+        ["audit", "--size", 1],
+    ):
+        assert off not in cli(*command, "--format", "csv").stdout
+    cli("labels", "--all", "--output", "all.csv")
+    assert "added: 0" in cli("labels", "import", "all.csv").stderr
+    definitions_file(store).write_text("")
+    assert row(cli, "stats", off)["by_human"] == "1"
+
+
+def test_an_own_remedy_is_the_advice(store, cli):
+    add_runs(store, [a_run(step(output="cart is loud"), truth=TRUTH)])
+    definitions_file(store).write_text(LOUDEST + 'remedy = "Rank by onset."')
+    classify(cli)
+    assert row(cli, "findings", "loudest_signal", "priorities")["remedy"] == "Rank by onset."
+
+
+def test_a_pitfall_that_no_run_can_have_is_folded_away_for_people_only(cli, runs):
+    printed = cli("stats")
+    assert "misattributed_evidence" not in printed.stdout and "misattributed_evidence" in printed.stderr
+    assert row(cli, "stats", "misattributed_evidence")["not_assessable"] == "3"

@@ -24,9 +24,10 @@ def definitions(
 ) -> None:
     """List the pitfalls and their wordings, or load your own from a TOML file."""
     state = "current" if everything else "outdated"
-    brief = ("pitfall", "source", "version", state, "labels", "question")
-    out.write(workbench.definitions(everything=everything), brief=brief)
-    say(f"To add a pitfall or reword one, write it in {workbench.definitions_file}")
+    table = workbench.definitions(everything=everything)
+    switch = [] if table["enabled"].equals(table["current"]) else ["enabled"]
+    out.write(table, brief=["pitfall", "source", *switch, "version", state, "labels", "question"])
+    say(f"To add, reword or switch off a pitfall, write it in {workbench.definitions_file}")
 
 
 @group.command("import")

@@ -25,7 +25,11 @@ def stats(
     corrected: Annotated[bool, typer.Option("--corrected", help="Add the rates corrected by the audit.")] = False,
 ) -> None:
     """How often each pitfall occurs, with 95% intervals."""
+    from pitfalls.app.results.readable import without_inapplicable  # pandas is slow to load, and --help needs none
+
     table = workbench.rates(by, corrected=corrected, **only)
+    if out.for_reading:
+        table = without_inapplicable(table)
     brief = [
         *group_columns(by, table),
         "pitfall",

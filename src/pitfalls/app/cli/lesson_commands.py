@@ -75,6 +75,7 @@ def add(
     """Write a lesson of your own. It is accepted at once."""
     lesson, version = workbench.add_lesson(text, tier=tier, pitfall=pitfall, reviewer=reviewer)
     _report(f"Added {lesson}.", version)
+    _remark_on(workbench, lesson)
 
 
 @group.command()
@@ -105,6 +106,7 @@ def edit(
     if text is None and tier is None and pitfall is None:
         raise typer.BadParameter("Give --text, --tier or --pitfall.")
     _report("Edited.", workbench.edit_lesson(id_, text=text, tier=tier, pitfall=pitfall, reviewer=reviewer))
+    _remark_on(workbench, id_)
 
 
 @group.command()
@@ -140,6 +142,12 @@ def restore(
 ) -> None:
     """Go back to an earlier version of the accepted set. The later ones are kept."""
     _report(f"Restored version {version}.", workbench.restore_lessons(version, reviewer=reviewer))
+
+
+def _remark_on(workbench: Workbench, lesson: str) -> None:
+    remarks = workbench.lessons().set_index("lesson")["remarks"][lesson.strip().lower()]
+    if remarks not in ("", "Edited."):
+        say(remarks)
 
 
 def _report(what: str, version: int | None) -> None:

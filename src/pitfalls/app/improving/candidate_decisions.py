@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pitfalls.app.judging.definitions_file import add_definitions
-from pitfalls.app.judging.store_pitfalls import catalogue
+from pitfalls.app.judging.store_pitfalls import defined
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.proposals.candidates import load_candidates, placed_notes, set_rejected
 from pitfalls.runs_db.store import Store
@@ -77,7 +77,7 @@ def find_candidates(store: Store, names: Sequence[str]) -> list[Candidate]:
 
 
 def _pitfall_ids(store: Store) -> set[str]:
-    return {pitfall.id for pitfall in catalogue(store)}
+    return {pitfall.id for pitfall in defined(store)}
 
 
 def _status(candidate: Candidate, accepted: Collection[str]) -> str:

@@ -87,8 +87,7 @@ def write_lesson(store: Store, text: str, *, tier: str, pitfall: str, reviewer: 
         lesson = same_words[0] if same_words else Lesson(id=new_id, text=text, author=reviewer)
 
         lesson = _reworded(store, lesson, None, tier, pitfall or None)
-        _refuse_a_giveaway(lesson, answers)
-        lesson = replace(lesson, status=Status.ACCEPTED)
+        lesson = replace(lesson, status=Status.ACCEPTED, remarks=_warning(lesson, answers))
         add_lessons(store, [(lesson, [])], compared=True)
         return lesson.id, update_lessons(store, [lesson], reviewer=reviewer, change=f"Added {lesson.id}")
 
@@ -101,12 +100,11 @@ def edit_lesson(
     with store.writing():
         old = find_lesson(store, name)
         new = _reworded(store, old, text, tier, pitfall)
-        _refuse_a_giveaway(new, answers)
         if new == old:
             return None
         status = Status.ACCEPTED if old.status is Status.ACCEPTED else Status.PROPOSED
         remarks = f"Edited by {reviewer}." if reviewer else "Edited."
-        new = replace(new, status=status, remarks=remarks)
+        new = replace(new, status=status, remarks=f"{remarks} {_warning(new, answers)}".strip())
         return update_lessons(store, [new], reviewer=reviewer, change=f"Edited {new.id}")
 
 
@@ -144,6 +142,14 @@ def _reworded(store: Store, lesson: Lesson, text: str | None, tier: str | None, 
     return replace(lesson, text=text, tier=member(Tier, tier or lesson.tier, "tier"), pitfall=pitfall)
 
 
+def _warning(lesson: Lesson, answers: Answers) -> str:
+    """A team's runbook names its services and their faults. That spoils a benchmark, and is for them to decide."""
+    how = answers.given_away(lesson)
+    return f"On a benchmark this may give away an answer. {how}" if how else ""
+
+
 def _refuse_a_giveaway(lesson: Lesson, answers: Answers) -> None:
-    if how := answers.given_away(lesson):
-        raise PitfallsError(f"The lesson gives away an answer. {how} Say how to find the cause. Nothing was changed.")
+    """Only where the words are still the model's, from which its id was made."""
+    is_the_models = lesson.id == lesson_id(lesson.text, lesson.replaces, lesson.passage)
+    if is_the_models and (how := answers.given_away(lesson)):
+        raise PitfallsError(f"The lesson gives away an answer. {how} Edit it first. Nothing was changed.")

@@ -12,9 +12,10 @@ from pitfalls.app.judging.plans import planned
 from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.classifiers.proposals.contrast import Coach, Contrast
 from pitfalls.classifiers.proposals.duplicates import TOPIC, find_duplicates
+from pitfalls.classifiers.proposals.similar_incidents import similar_pairs
 from pitfalls.llm.asking import Asker
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
-from pitfalls.runs_db.proposals.contrast_pairs import contrasted, mark_contrasted, pairs_to_contrast
+from pitfalls.runs_db.proposals.contrast_pairs import contrasted, mark_contrasted, pairs_to_contrast, runs_to_pair
 from pitfalls.runs_db.proposals.stored_lessons import accepted_lessons, add_lessons, load_lessons, merge_lessons
 from pitfalls.runs_db.runs.run_queries import load_runs
 from pitfalls.runs_db.store import Store
@@ -50,11 +51,12 @@ def mine_lessons(
     """Contrasts the pairs that are left, then merges duplicates. Gives a summary, and what became of the calls."""
 
     def plan() -> _Plan:
-        pairs = pairs_to_contrast(store, mining_cases(store), filters, limit)
+        pairs = _pairs(store, filters, limit)
         if not pairs:
             raise PitfallsError(
                 "There is nothing to contrast. On the mining side, it takes a failed run with steps, and a right "
-                "one of the same case or kind of fault. You can still write a lesson: pitfalls lessons add TEXT"
+                "one with the same case, service, alert or kind of fault. "
+                "You can still write a lesson: pitfalls lessons add TEXT"
             )
         accepted = in_force(accepted_lessons(store))
         coach = Coach(model=model, catalogue=catalogue(store), accepted=accepted, context=context)
@@ -81,6 +83,19 @@ def mine_lessons(
     }
     sentences = [f"{name}: {count:,}." for name, count in counts.items() if count]
     return " ".join(sentences), job.report
+
+
+def _pairs(store: Store, filters: Filters, limit: int) -> list[tuple[str, str]]:
+    """Those of the same case or kind of fault, and where these are too few, incidents that are only alike."""
+    cases = mining_cases(store)
+    pairs: list[tuple[str, str]] = list(pairs_to_contrast(store, cases, filters, limit))
+    if len(pairs) >= limit:
+        return pairs
+    paired_cases = {run.case_id for run in load_runs(store, [failed for failed, _ in pairs], steps=False)}
+    failed = load_runs(store, runs_to_pair(store, cases, filters, ["wrong", "partial"]), steps=False)
+    right = load_runs(store, runs_to_pair(store, cases, ALL_RUNS, ["right"]), steps=False)
+    pairs += similar_pairs([run for run in failed if run.case_id not in paired_cases], right)
+    return pairs[:limit]
 
 
 def _contrast(store: Store, job: ModelJob, coach: Coach, pairs: Sequence[tuple[str, str]]) -> int:

@@ -11,11 +11,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pitfalls.app.judging.store_pitfalls import catalogue
+from pitfalls.app.judging.store_pitfalls import defined
 from pitfalls.app.user_files import read_bytes, replacing
 from pitfalls.importers.files.text import decode
 from pitfalls.runs_db.labels import wordings
 from pitfalls.runs_db.labels.label_rows import add_labels
+from pitfalls.runs_db.labels.verdicts import switch_off
 from pitfalls.runs_db.runs.run_queries import load_runs
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.catalogue import PITFALLS
@@ -38,11 +39,12 @@ def load_definitions(store: Store) -> list[str]:
         return []
     entries = _entries(str(path), read_bytes(path))
     after = with_own(entries)
-    if after == catalogue(store):
+    if after == defined(store):
         return []
     with store.writing():
         before = with_own(wordings.stored_entries(store))
         wordings.keep_entries(store, entries, (*PITFALLS, *after))
+        switch_off(store, [pitfall.id for pitfall in after if not pitfall.enabled])
         own = after[len(PITFALLS) :]
         _mark_unassessable(store, [pitfall for pitfall in own if pitfall not in before])
     return list(_changes(before, after))
@@ -86,20 +88,20 @@ def list_definitions(store: Store, *, everything: bool = False) -> "pd.DataFrame
     import pandas as pd
 
     with store.reading():
-        pitfalls = catalogue(store)
+        pitfalls = defined(store)
         counts = wordings.labels_by_wording(store)
         kept = wordings.kept_wordings(store) if everything else []
     rows = {}
     for pitfall in pitfalls:
-        in_force = {"needs": " ".join(pitfall.needs), "current": True}
+        in_force = {"needs": " ".join(pitfall.needs), "current": True, "enabled": pitfall.enabled}
         rows[pitfall.id, pitfall.version] = wordings.wording(pitfall) | in_force
     for row in kept:
-        rows.setdefault((row["pitfall"], row["version"]), row | {"needs": None, "current": False})
+        rows.setdefault((row["pitfall"], row["version"]), row | {"needs": None, "current": False, "enabled": False})
     for (pitfall_id, version), row in rows.items():
         row["source"] = _source(pitfall_id, version)
         row["labels"] = counts.get((pitfall_id, version), 0)
         row["outdated"] = _outdated(counts, pitfall_id, version) if row["current"] else 0
-    columns = ["pitfall", "source", "current", "labels", "outdated", *wordings.WORDING_COLUMNS, "needs"]
+    columns = ["pitfall", "source", "current", "labels", "outdated", *wordings.WORDING_COLUMNS, "needs", "enabled"]
     return pd.DataFrame(list(rows.values()), columns=columns)
 
 
@@ -163,6 +165,8 @@ def _changes(before: Sequence[Pitfall], after: Sequence[Pitfall]) -> Iterator[st
         was = old.pop(pitfall.id, None)
         if was is None:
             yield f"Added the pitfall {pitfall.id}. `pitfalls classify` will ask about it."
+        elif was.enabled != pitfall.enabled:
+            yield f"Switched {pitfall.id} {'on' if pitfall.enabled else 'off'}. Its labels are kept."
         elif was.version != pitfall.version:
             rules = " Its rules go on applying the built-in wording." if pitfall.id in RULES else ""
             yield f"Reworded {pitfall.id}. Earlier labels count until `pitfalls classify` has asked again.{rules}"

@@ -12,13 +12,18 @@ from pitfalls.taxonomy.pitfall import Pitfall
 
 
 def catalogue(store: Store) -> tuple[Pitfall, ...]:
+    """The pitfalls that are switched on."""
+    return tuple(pitfall for pitfall in defined(store) if pitfall.enabled)
+
+
+def defined(store: Store) -> tuple[Pitfall, ...]:
     """The twelve, then the user's own. They come from the store, so no label can answer a wording that it lacks."""
-    return _catalogue(store, store.stamp())
+    return _defined(store, store.stamp())
 
 
 def questions(store: Store) -> tuple[Pitfall, ...]:
     """All that a label can answer: the grade, the pitfalls, and the decisive step."""
-    return (GRADE_QUESTION, *catalogue(store), DECISIVE_QUESTION)
+    return (GRADE_QUESTION, *defined(store), DECISIVE_QUESTION)
 
 
 def pitfall_names(store: Store) -> dict[str, str]:
@@ -27,11 +32,11 @@ def pitfall_names(store: Store) -> dict[str, str]:
 
 
 def as_ruled(store: Store) -> tuple[Pitfall, ...]:
-    """The catalogue without rewordings. A rule cannot read one, so it goes on answering the built-in wording."""
-    return (*PITFALLS, *catalogue(store)[len(PITFALLS) :])
+    """Without rewordings, which a rule cannot read. With those switched off, so that they come back with no gap."""
+    return (*PITFALLS, *defined(store)[len(PITFALLS) :])
 
 
 @lru_cache(maxsize=8)
-def _catalogue(store: Store, _stamp: tuple[int, ...]) -> tuple[Pitfall, ...]:
+def _defined(store: Store, _stamp: tuple[int, ...]) -> tuple[Pitfall, ...]:
     """The stamp is there for the cache: it changes when the store does."""
     return with_own(stored_entries(store))

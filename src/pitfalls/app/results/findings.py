@@ -42,7 +42,7 @@ def _view(store: Store, view: str, filters: Filters, level: float) -> pd.DataFra
         case "steps":
             return with_notes(_by_step(store, filters), [])
         case "priorities":
-            table = priorities(_by_outcome(store, filters))
+            table = priorities(_by_outcome(store, filters), catalogue(store))
             return with_notes(table, ["No failed run has a pitfall yet."] if table.empty else [])
     raise PitfallsError(f'There is no view "{view}". Choose from: models, outcomes, together, steps, priorities.')
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from pitfalls.app.results.table_notes import notes_of, with_notes
 from pitfalls.runs_db.grouping import groups
 from pitfalls.stats.paired import ALPHA
 from pitfalls.taxonomy.pitfall import Pitfall
@@ -16,6 +17,17 @@ UNKNOWN = "–"
 
 _AMOUNT_FORMS = {"steps": ".1f", "duration": ",.1f", "tokens": ",.0f", "cost": ".4f"}  # other measures are shares
 _Row = Mapping[Any, Any]
+
+
+def without_inapplicable(rates: pd.DataFrame) -> pd.DataFrame:
+    """A table of rates without the pitfalls that none of its runs can have, which a note names. For people's eyes."""
+    totals = rates.groupby("pitfall", sort=False)[["runs", "not_assessable"]].sum()
+    inapplicable = list(totals.index[totals["not_assessable"] == totals["runs"]])
+    if len(inapplicable) in (0, len(totals)):
+        return rates
+    kept = rates[~rates["pitfall"].isin(inapplicable)].reset_index(drop=True)
+    note = f"Left out, since none of these runs has what it takes to assess them: {', '.join(inapplicable)}."
+    return with_notes(kept, [*notes_of(rates), note])
 
 
 def rates_table(rates: pd.DataFrame, by: str, catalogue: Sequence[Pitfall]) -> pd.DataFrame:

@@ -11,10 +11,17 @@ from typing import Any
 import pandas as pd
 
 from pitfalls.app.html_templates import render
-from pitfalls.app.judging.store_pitfalls import catalogue
+from pitfalls.app.judging.store_pitfalls import catalogue, questions
 from pitfalls.app.results import rate_tables
 from pitfalls.app.results.methods import methods_paragraph
-from pitfalls.app.results.readable import agreement_table, cases_differ, measure_text, ranged, rates_table
+from pitfalls.app.results.readable import (
+    agreement_table,
+    cases_differ,
+    measure_text,
+    ranged,
+    rates_table,
+    without_inapplicable,
+)
 from pitfalls.app.results.table_notes import notes_of
 from pitfalls.app.review.quality import Agreement, agreement_between, reviewer_agreement
 from pitfalls.runs_db.filters import Filters
@@ -42,8 +49,8 @@ class _Grouping:
 def report_html(store: Store, filters: Filters) -> str:
     """The figures, the tables and a methods paragraph, all from one state of the store."""
     with store.reading():
-        pitfalls = catalogue(store)
-        rates = rate_tables.rates(store, "", filters, corrected=True)
+        rates = without_inapplicable(rate_tables.rates(store, "", filters, corrected=True))
+        pitfalls = [pitfall for pitfall in catalogue(store) if pitfall.id in set(rates["pitfall"])]
         if rates.empty:
             raise PitfallsError("No runs match, so there is nothing to report.")
         scores = {by: rate_tables.scores(store, by, filters) for by in ("model", "domain", "config")}
@@ -68,13 +75,13 @@ def report_html(store: Store, filters: Filters) -> str:
         groupings=groupings,
         accuracy=_accuracy(scores["model"]),
         accuracy_notes=notes_of(scores["model"]),
-        agreement=agreement_table(judge, pitfalls),
+        agreement=agreement_table(judge, questions(store)),
         methods=methods,
     )
 
 
 def _grouping(store: Store, filters: Filters, by: str, scores: pd.DataFrame, pitfalls: Sequence[Pitfall]) -> _Grouping:
-    rates = rate_tables.rates(store, by, filters, corrected=True)
+    rates = without_inapplicable(rate_tables.rates(store, by, filters, corrected=True))
     return _Grouping(
         by=by,
         runs=dict(zip(scores[by], scores["runs"], strict=True)),

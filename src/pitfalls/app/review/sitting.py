@@ -208,7 +208,7 @@ class Sitting:
 
 def asked_in(store: Store, queue: Queue) -> tuple[str, ...]:
     """The ids of all that a queue asks about. An audit is for the rates, which the decisive step does not enter."""
-    ids = [question.id for question in questions(store)]
+    ids = [question.id for question in questions(store) if question.enabled]
     if queue is Queue.AUDIT:
         ids.remove(DECISIVE)
     return tuple(ids)

@@ -27,7 +27,7 @@ _TIERS = {tier.value: tier for tier in Tier}
 
 _TASK = f"""\
 You are a senior site reliability engineer who coaches an LLM agent in root cause analysis. You get two of its runs: \
-one that failed, and one that was right on the same case or on the same kind of fault. Find where they part, and \
+one that failed, and one that was right on the same case or on a similar one. Find where they part, and \
 propose the smallest change to the agent's knowledge that would have kept the failed run on course.
 
 {FRAME_RULE}
@@ -129,7 +129,7 @@ class Coach:
         room_for_both = int(context * 0.7) - estimate_tokens(self._system)
         room = min(_MOST_TOKENS, room_for_both // 2)
         briefed = replace(right, briefing="") if right.briefing == failed.briefing else right
-        kinship = "the same case" if failed.case_id == right.case_id else "another case with the same kind of fault"
+        kinship = "the same case" if failed.case_id == right.case_id else "another case that is like it"
         text = (
             f"The failed run:\n\n{frame(_sections(failed, room))}\n\n"
             f"The right run, on {kinship}:\n\n{frame(_sections(briefed, room))}\n\n"

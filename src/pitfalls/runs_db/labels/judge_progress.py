@@ -67,6 +67,7 @@ def known_labels(
         FROM ({standing}) label
         JOIN runs r USING (run_id)
         WHERE CASE WHEN origin = 'rule' THEN certain AND verdict <> 'not_assessable' ELSE {_UP_TO_DATE} END
+          AND list_contains(list_transform($wordings, lambda wording: split_part(wording, ' ', 1)), pitfall)
         ORDER BY label_id"""
     with store.reading() as db:
         rows = db.records(query, _judge_parameters(authors, catalogue) | {"ids": list(run_ids)})

@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # the store's migrations use this module
     from pitfalls.runs_db.store import Store
 
 JUDGE_SETTING = "judge"
+_SWITCHED_OFF_SETTING = "switched_off"  # the ids of the pitfalls whose labels do not count
 # Expressions on `labels`. Who a person is: "Ann" and "ann" are one reviewer.
 REVIEWER = "lower(author)"
 # What a label decides, like `taxonomy.decisive.decision_of`. It is NULL for "can't tell", which is no vote.
@@ -60,10 +61,11 @@ def refresh_verdicts(db: Connection, run_ids: Collection[str] | None = None) -> 
     if run_ids is not None:
         where = "run_id IN (SELECT unnest($ids))"
         parameters["ids"] = list(run_ids)
-    judge = db.setting(JUDGE_SETTING)
+    judge = {"judge": db.setting(JUDGE_SETTING)}
+    switched_off = {"off": db.setting(_SWITCHED_OFF_SETTING, [])}
     db.execute(f"DELETE FROM verdicts WHERE {where}", parameters)
-    db.execute(f"INSERT INTO verdicts BY NAME {_verdicts_sql(where)}", parameters | {"judge": judge})
-    db.execute(_without_refuted_causes_sql(where), parameters)
+    db.execute(f"INSERT INTO verdicts BY NAME {_verdicts_sql(where)}", parameters | judge | switched_off)
+    db.execute(_without_refuted_causes_sql(where), parameters | switched_off)
     apply_grades(db, run_ids)
 
 
@@ -80,23 +82,34 @@ def choose_judge(store: "Store", author: str | None) -> None:
         refresh_verdicts(db)
 
 
+def switch_off(store: "Store", pitfalls: list[str]) -> None:
+    """Let the labels of these pitfalls, and of no others, have no verdict."""
+    with store.writing() as db:
+        if pitfalls != db.setting(_SWITCHED_OFF_SETTING, []):
+            db.set_setting(_SWITCHED_OFF_SETTING, pitfalls)
+            refresh_verdicts(db)
+
+
 def _without_refuted_causes_sql(where: str) -> str:
-    """A judge's decisive step keeps its place, and loses its pitfall, where that pitfall is absent from the run."""
+    """A decisive step keeps its place, and loses its pitfall, where that is switched off, or a judge's and absent."""
+    absent = f"SELECT (run_id, pitfall) FROM verdicts WHERE {where} AND verdict = 'absent'"
     return f"""
         UPDATE verdicts
         SET cause = ''
-        WHERE {where} AND pitfall = '{DECISIVE}' AND origin = 'judge'
-          AND (run_id, cause) IN (SELECT (run_id, pitfall) FROM verdicts WHERE {where} AND verdict = 'absent')"""
+        WHERE {where} AND pitfall = '{DECISIVE}'
+          AND (list_contains($off::VARCHAR[], cause) OR (origin = 'judge' AND (run_id, cause) IN ({absent})))"""
 
 
 def _verdicts_sql(where: str) -> str:
-    """A query for the rows of `verdicts`, from the labels that meet `where`. It takes the chosen judge as $judge."""
+    """A query for the rows of `verdicts`, from the labels that meet `where`. It takes $judge and $off."""
     return f"""
         WITH opinions AS (
             SELECT label_id, run_id, pitfall, verdict, origin, author, first_step, step_count,
                    certain, presence_only, queue, cause
             FROM ({opinions_sql(where)}) label
-            WHERE (origin <> 'judge' OR author = coalesce($judge, author)) AND NOT ({_OUTDATED_GRADE})
+            WHERE (origin <> 'judge' OR author = coalesce($judge, author))
+              AND NOT list_contains($off::VARCHAR[], pitfall)
+              AND NOT ({_OUTDATED_GRADE})
         ),
         -- The machine's best label. It enters a rate only if some machine could have said "absent".
         machine AS (

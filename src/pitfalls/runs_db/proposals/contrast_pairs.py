@@ -16,6 +16,7 @@ from pitfalls.taxonomy.diagnosis import Truth
 _IN_CASES = "case_key IN (SELECT unnest($cases::VARCHAR[]))"
 # A run that read the truth, or that the model's API ended, teaches nothing.
 _CAN_TEACH = f"{_IN_CASES} AND steps > 0 AND NOT leak AND ending <> 'provider_error'"
+_MOST_TO_PAIR = 500  # on each side, since each is held against all of the other
 
 
 class ContrastPair(NamedTuple):
@@ -84,6 +85,20 @@ def pairs_to_contrast(store: Store, cases: Sequence[str], filters: Filters, limi
     with store.reading() as db:
         rows = db.rows(query, parameters | {"cases": list(cases), "limit": limit})
     return [ContrastPair(failed, right) for failed, right in rows]
+
+
+def runs_to_pair(store: Store, cases: Sequence[str], filters: Filters, outcomes: Sequence[str]) -> list[str]:
+    """A fixed random choice of the runs with these outcomes that can teach, at most one a case."""
+    where, parameters = filters.where()
+    query = f"""
+        SELECT run_id
+        FROM runs r
+        WHERE {_CAN_TEACH} AND {where} AND list_contains($outcomes, outcome)
+        QUALIFY row_number() OVER (PARTITION BY case_key ORDER BY md5(run_id)) = 1
+        ORDER BY md5(run_id)
+        LIMIT {_MOST_TO_PAIR}"""
+    with store.reading() as db:
+        return db.column(query, parameters | {"cases": list(cases), "outcomes": list(outcomes)})
 
 
 def contrasted(store: Store, author: str) -> set[str]:
