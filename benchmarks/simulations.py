@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from pitfalls.stats.attribution import attribute
-from pitfalls.stats.comparison import compare
+from pitfalls.stats.comparison import compare, compare_unpaired, measures_of
 from pitfalls.stats.gate import gate
 from pitfalls.stats.pairing import pair_runs
 from pitfalls.stats.split import Split
@@ -28,6 +28,7 @@ AMOUNTS = {"steps": 11, "duration": 200, "tokens": 90_000, "cost": 0.3}
 AMOUNT_SPREAD = 0.6  # amounts are log-normal, with this standard deviation of the logarithm
 RESEMBLANCE = 0.4  # the share of the variance that a case's difficulty makes up
 PLANTED_DROP = 0.15
+MEASURES = measures_of(PITFALLS)
 
 
 class Study:
@@ -54,8 +55,23 @@ def false_finding(seed, samples_a, samples_b):
     """Whether `compare` finds any difference between two sides that have none."""
     study = Study(seed)
     pairing = pair_runs(study.runs(samples_a), study.runs(samples_b), "model")
-    table = compare(pairing, PITFALLS)
+    table = compare(pairing, MEASURES)
     return "found" if any(table.change) else "none"
+
+
+def unpaired_alarm(seed, cases_a, cases_b, measures, samples=1):
+    """Whether `compare` finds any difference between two sides that have none, and share no case."""
+    runs = Study(seed).runs(samples, accuracy=0.5)
+    a = runs[runs.case_id.isin(CASES[:cases_a])]
+    b = runs[runs.case_id.isin(CASES[cases_a : cases_a + cases_b])]
+    return "found" if any(compare_unpaired(a, b, measures).change) else "none"
+
+
+def unpaired_gain(seed, measures):
+    """Whether `compare` finds a rise in accuracy from 31% to 73%, with 32 incidents on each side."""
+    study = Study(seed)
+    table = compare_unpaired(study.runs(accuracy=0.31)[:32], study.runs(accuracy=0.73)[32:64], measures)
+    return "found" if table.change[0] == "better" else "missed"
 
 
 def planted_drop(seed, measure, rate, resemblance):
@@ -64,7 +80,7 @@ def planted_drop(seed, measure, rate, resemblance):
     column = measure if measure == "accuracy" else f"has_{measure}"
     before = study.runs(**{column: rate})
     after = study.runs(**{column: rate - PLANTED_DROP})
-    table = compare(pair_runs(before, after, "model"), PITFALLS)
+    table = compare(pair_runs(before, after, "model"), MEASURES)
     row = table.set_index("measure").loc[measure]
     return "found" if row.change and row.difference < 0 else "missed"
 
@@ -93,6 +109,12 @@ def scenarios():
     for samples_a, samples_b in ((1, 1), (3, 3), (1, 3)):
         name = f"compare, no difference, {samples_a} and {samples_b} samples"
         named[name] = partial(false_finding, samples_a=samples_a, samples_b=samples_b)
+    for watched, measures in {"all measures": MEASURES, "accuracy": ["accuracy"], "duration": ["duration"]}.items():
+        for cases_a, cases_b, samples in ((8, 8, 1), (32, 32, 1), (10, 100, 1), (150, 150, 1), (32, 32, 3)):
+            name = f"unpaired, no difference, {cases_a} and {cases_b} × {samples}, {watched}"
+            named[name] = partial(unpaired_alarm, cases_a=cases_a, cases_b=cases_b, measures=measures, samples=samples)
+    named["unpaired, 31% to 73%, all measures"] = partial(unpaired_gain, measures=MEASURES)
+    named["unpaired, 31% to 73%, accuracy"] = partial(unpaired_gain, measures=["accuracy"])
     accuracy_drops = partial(planted_drop, measure="accuracy", rate=0.3)
     pitfall_drops = partial(planted_drop, measure=PITFALLS[0].id, rate=0.575)
     named["compare, accuracy drops from 30%"] = partial(accuracy_drops, resemblance=RESEMBLANCE)

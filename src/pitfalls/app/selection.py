@@ -1,6 +1,7 @@
 """How a caller of `Workbench` chooses runs: the keyword filters that its methods take, and their translation."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from typing import Any, TypedDict
 
 from pitfalls.runs_db.filters import NO_CAUSE, OUTCOMES, UNLABELLED, Filters
@@ -9,6 +10,7 @@ from pitfalls.runs_db.runs.graded_scores import AWAITING
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.choices import member
 from pitfalls.taxonomy.label import PITFALL_VERDICTS
+from pitfalls.taxonomy.periods import period_end
 
 __all__ = [
     "GROUPS",
@@ -40,6 +42,8 @@ class Only(TypedDict, total=False):
     case_id: Names
     run_id: Names
     tags: Mapping[str, Names]  # by key; a run without the tag has the value ""
+    since: str | date  # runs that started from then on: a date, a time, or a span back from now such as "8w"
+    until: str | date  # and up to then; a date takes in its whole day
     pitfall: str  # runs whose effective verdict on this pitfall is `verdict`
     verdict: str  # present (the default), absent, not_assessable or unlabelled
     in_rate: bool  # and only where that verdict enters the pitfall's rate
@@ -64,6 +68,8 @@ def filters_of(store: Store, only: Mapping[str, Any]) -> Filters:
 
     if "tags" in values:
         values["tags"] = tuple(_tag_pairs(values["tags"]))
+    for end in values.keys() & {"since", "until"}:
+        values[end] = period_end(values[end], is_last=end == "until")
     for outcome in values.get("outcome", ()):
         member(OUTCOMES, outcome, "outcome")
     if "awaiting" in values:

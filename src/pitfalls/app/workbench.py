@@ -433,14 +433,18 @@ class Workbench:
 
         return baseline(self._store, grouping(by), filters_of(self._store, only))
 
-    def compare(self, a: str, b: str, *, cases: bool = False, **only: Unpack[Only]) -> "DataFrame":
-        """Two configs or models on the cases that they share: a row a measure or, with `cases`, a changed case.
+    def compare(
+        self, a: str, b: str, *, cases: bool = False, measure: Names = (), margin: Names = (), **only: Unpack[Only]
+    ) -> "DataFrame":
+        """Two configs, models, tags or periods: a row a measure or, with `cases`, a changed case.
+
+        The column `check` is for CI. `measure` says what must not get worse, and `margin` by how much it may.
 
         >>> study.compare("before", "after")
         """
         from pitfalls.app.results.comparing import compare, comparison_table
 
-        found = compare(self._store, a, b, filters_of(self._store, only))
+        found = compare(self._store, a, b, filters_of(self._store, only), names_of(measure), names_of(margin))
         return comparison_table(found, cases=cases)
 
     def gate(
@@ -465,14 +469,16 @@ class Workbench:
 
         return figure_of(table, self.catalogue())
 
-    def report(self, **only: Unpack[Only]) -> str:
-        """The figures, the tables and a methods paragraph as one HTML page.
+    def report(self, *, short: bool = False, **only: Unpack[Only]) -> str:
+        """The figures, the tables and a methods paragraph as one HTML page, or a `short` note in Markdown.
 
         >>> Path("report.html").write_text(study.report(), encoding="utf-8")
         """
         from pitfalls.app.results.report import report_html
+        from pitfalls.app.results.weekly_note import weekly_note
 
-        return report_html(self._store, filters_of(self._store, only))
+        write = weekly_note if short else report_html
+        return write(self._store, filters_of(self._store, only))
 
     # Your own pitfalls
 

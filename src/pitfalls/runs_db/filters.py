@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from pitfalls.runs_db.grouping import tag_path
@@ -21,7 +22,6 @@ _FILTERED_COLUMNS = (
     "difficulty",
     "fault",
     "outcome",
-    "case_id",
     "case_key",
     "run_id",
 )
@@ -62,6 +62,8 @@ class Filters:
     case_key: tuple[str, ...] = ()  # see RunRow
     run_id: tuple[str, ...] = ()
     tags: tuple[tuple[str, str], ...] = ()  # (key, value); a run without the tag has the empty value
+    since: datetime | None = None  # in UTC, like the next; a run that does not say when it started meets neither
+    until: datetime | None = None
     pitfall: str = ""  # the id of the pitfall that the next two fields are about
     verdict: str = "present"  # the effective one for `pitfall`, or UNLABELLED
     in_rate: bool = False  # only where that verdict enters the rate
@@ -76,19 +78,31 @@ class Filters:
         """The condition that the chosen runs meet, for a query that reads `runs r`."""
         clauses = ["true"]
         parameters: dict[str, Any] = {}
-        for condition in self._conditions():
+        for condition in (*self._of_names_and_times(), *self._of_findings(), *self._of_text()):
             clauses.append(condition.sql)
             parameters |= condition.parameters
         return Condition(" AND ".join(clauses), parameters)
 
-    def _conditions(self) -> list[Condition]:
+    def _of_names_and_times(self) -> list[Condition]:
         conditions = []
         for column in _FILTERED_COLUMNS:
             if values := getattr(self, column):
                 name = f"filter_{column}"
                 conditions.append(Condition(f"r.{column} IN (SELECT unnest(${name}))", {name: list(values)}))
+        if self.case_id:  # an incident goes by its key, and all incidents of one alert by their id
+            named = "IN (SELECT unnest($filter_case_id))"
+            either = f"(r.case_id {named} OR r.case_key {named})"
+            conditions.append(Condition(either, {"filter_case_id": list(self.case_id)}))
+        if self.since:
+            conditions.append(Condition("r.started >= $filter_since", {"filter_since": self.since}))
+        if self.until:
+            conditions.append(Condition("r.started <= $filter_until", {"filter_until": self.until}))
         if self.tags:
             conditions.append(_has_tags(self.tags))
+        return conditions
+
+    def _of_findings(self) -> list[Condition]:
+        conditions = []
         if self.pitfall:
             conditions.append(self._has_verdict())
         if self.decisive:
@@ -100,14 +114,17 @@ class Filters:
             conditions.append(Condition(f"r.run_id IN (SELECT run_id FROM runs WHERE {AWAITING[self.awaiting]})", {}))
         if self.graded is not None:
             conditions.append(Condition("(r.graded_by <> '') = $filter_graded", {"filter_graded": self.graded}))
-        if words := words_sought(self.text):
-            conditions.append(_has_words(words))
-        for number, pattern in enumerate(phrase_patterns(self.text)):
-            conditions.append(_has_phrase(pattern, f"filter_phrase{number}", among=_has_words(words)))
         if self.skip_provider_errors:
             conditions.append(Condition("r.ending <> 'provider_error'", {}))
         if self.skip_leaks:
             conditions.append(Condition("NOT r.leak", {}))
+        return conditions
+
+    def _of_text(self) -> list[Condition]:
+        words = words_sought(self.text)
+        conditions = [_has_words(words)] if words else []
+        for number, pattern in enumerate(phrase_patterns(self.text)):
+            conditions.append(_has_phrase(pattern, f"filter_phrase{number}", among=_has_words(words)))
         return conditions
 
     def _has_verdict(self) -> Condition:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 from pitfalls.runs_db.connection import literal
 from pitfalls.taxonomy.errors import PitfallsError
 
-GROUPS = ("model", "domain", "config", "task", "difficulty", "fault", "outcome")  # and any tag, as tag:KEY
+PERIODS = ("day", "week", "month")  # each is named by its first day, and a week begins on Monday
+GROUPS = ("model", "domain", "config", "task", "difficulty", "fault", "outcome", *PERIODS)  # and any tag, as tag:KEY
 TAG = "tag:"
 
-_OF_THE_CASE = ("domain", "task", "difficulty", "fault")  # groups of these have other cases by their nature
+_OF_THE_CASE = ("domain", "task", "difficulty", "fault", *PERIODS)  # groups of these have other cases by their nature
 
 
 class Grouping(NamedTuple):
@@ -46,12 +47,14 @@ def key_list(names: tuple[str, ...], table: str = "") -> str:
 
 
 def grouped_runs(by: str) -> str:
-    """What stands for `runs` in a query that groups by `by`: the same, with a column for each tag in it."""
+    """What stands for `runs` in a query that groups by `by`: the same, with a column for each tag and period in it."""
     columns = []
     for name in groups(by):
         if name.startswith(TAG):
             path = literal(tag_path(name.removeprefix(TAG)))
             columns.append(f"coalesce(tags ->> {path}, '') AS {_quoted(name)}")
+        elif name in PERIODS:
+            columns.append(f"coalesce(strftime(date_trunc('{name}', started), '%Y-%m-%d'), '') AS {_quoted(name)}")
     if not columns:
         return "runs"
     return f"(SELECT *, {', '.join(columns)} FROM runs)"

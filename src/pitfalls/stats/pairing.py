@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-_NOT_MEASURES = ["run_id", "case_id", "model", "config"]
+_NOT_MEASURES = ["run_id", "case_id", "model", "config", "cut_off"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -118,10 +118,12 @@ def test_names_are_resolved_or_refused_clearly(store, cli):
     for arguments, message in [
         (("a", "b"), "Write config:a or model:a"),
         (("a", "lonley"), 'Did you mean "lonely"?'),
-        (("lonely", "llama3:8b"), "Name two configs, or two models"),
+        (("lonely", "llama3:8b"), "Name two of one kind"),
         (("a", "a"), "Both sides"),
-        (("a", "lonely"), "share no case"),
-        (("model:a", "b", "--config", "a"), 'No run of the model "b" passes the filters'),
+        (("a", "lonely", "--measure", "speed"), "speed"),
+        (("a", "lonely", "--margin", "-1"), "not a number from 0 up"),
+        (("2026-13-01..", "..7d"), "is no time"),
+        (("model:a", "b", "--config", "a"), 'No run of "b" passes the filters'),
     ]:
         assert message in cli("compare", *arguments, status=1).stderr
     cli("compare", "model:a", "b")

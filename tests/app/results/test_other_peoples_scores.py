@@ -117,8 +117,7 @@ def test_truth_by_folder_goes_to_the_runs_of_its_domain_and_their_cases_stay_apa
     study.import_paths(truth="truth", names="{domain}/label.csv", map=mapped)
     ranks = study.ranks(by="domain")[["domain", "runs", "ac1", "ac3"]]
     assert ranks.to_numpy().tolist() == [["bank", 1, 0, 1], ["shop", 2, 0.5, 0.5]]
-    with pytest.raises(PitfallsError, match="share no case"):
-        study.compare("a", "b")
+    assert set(study.compare("a", "b")["test"]) == {"unpaired"}
 
 
 def test_a_time_out_counts_as_wrong_only_among_runs_that_have_a_truth(study):

@@ -20,7 +20,8 @@ commands = typer.Typer()
 _WORSE, _NOT_ENOUGH_RUNS = 3, 4  # exit statuses; 1 is an error and 2 is bad usage
 _GATE_STATUS = {"accept": 0, "reject": _WORSE, "not_enough_runs": _NOT_ENOUGH_RUNS}
 _FIGURES = ["a", "b", "before", "after", "difference", "ci_low", "ci_high", "bound_low", "bound_high"]
-_NAME = "A config or a model. Write config:NAME or model:NAME if a name is both."
+_NAME = "A config, a model, a tag as KEY=VALUE, or a period as FROM..TO. Write config:NAME if a model has the name too."
+_CHECK_STATUS = {"regression": _WORSE, "nothing to compare": _NOT_ENOUGH_RUNS}
 
 
 class View(StrEnum):
@@ -48,19 +49,30 @@ def compare(
     out: Output,
     cases: Annotated[bool, typer.Option("--cases", help="List the cases that B fixed and broke instead.")] = False,
     fail_on_regression: Annotated[
-        bool, typer.Option("--fail-on-regression", help="Exit with 3 if B is worse on a measure (p_adjusted < 0.05).")
+        bool,
+        typer.Option("--fail-on-regression", help="Exit with 3 if B is worse, and 4 with nothing to compare."),
     ] = False,
+    measure: Annotated[
+        list[str] | None,
+        typer.Option(help="Only accuracy, a pitfall, steps, duration or tokens. Can be repeated."),
+    ] = None,
+    margin: Annotated[
+        list[str] | None,
+        typer.Option(help="By how much it may get worse: points of a share, or an amount such as 2 or 10%."),
+    ] = None,
 ) -> None:
-    """Compare two configs or models on the cases that they share."""
+    """Compare two configs, models, tags or periods: case by case where they share cases."""
     if cases:
         out.write(workbench.compare(a, b, cases=True, **only), percent=share_columns.CHANGED_CASES)
         if not fail_on_regression:
             return
-    measures = workbench.compare(a, b, **only)
+    measures = workbench.compare(a, b, measure=measure or (), margin=margin or (), **only)
     if not cases:
-        _write_measures(out, measures)
-    if fail_on_regression and (measures.change == "worse").any():
-        raise typer.Exit(_WORSE)
+        _write_measures(out, _brief_comparison(measures) if out.for_reading else measures)
+    for check, status in _CHECK_STATUS.items() if fail_on_regression else ():
+        if failing := list(measures.measure[measures.check == check]):
+            say(f"Failed, for {check}: {'every measure' if len(failing) == len(measures) > 1 else ', '.join(failing)}.")
+            raise typer.Exit(status)
 
 
 @commands.command()
@@ -128,6 +140,11 @@ def _write_measures(out: Output, table: "pd.DataFrame") -> None:
             width = max(map(len, cells))
             table[column] = [cell.rjust(width) for cell in cells]
     out.write(table)
+
+
+def _brief_comparison(table: "pd.DataFrame") -> "pd.DataFrame":
+    counts = ["pairs"] if (table["test"] == "paired").all() else ["cases_a", "cases_b"]
+    return table[["measure", *counts, "a", "b", "difference", "ci_low", "ci_high", "p", "p_adjusted", "change"]]
 
 
 def _brief_findings(view: View, table: "pd.DataFrame") -> list[str]:

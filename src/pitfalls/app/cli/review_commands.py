@@ -87,12 +87,13 @@ def agreement(
 @commands.command()
 @shared_options
 def report(workbench: Workbench, only: Only, file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
-    """Write the figures, the tables and a methods paragraph as one HTML page."""
+    """Write the figures, tables and methods as one HTML page, or a short note for chat as NAME.md."""
     if file.resolve() == workbench.path:
         raise typer.BadParameter("FILE names the store itself.")
-    if file.suffix.lower() not in _PAGE_ENDINGS:
+    short = file.suffix.lower() == ".md"
+    if not short and file.suffix.lower() not in _PAGE_ENDINGS:
         raise typer.BadParameter(
             f"The report is not written as {file.suffix}. Name it {file.stem}.html; a browser prints that to PDF."
         )
-    file.write_text(workbench.report(**only), encoding="utf-8", errors="replace")
+    file.write_text(workbench.report(short=short, **only), encoding="utf-8", errors="replace")
     say(f"Wrote {file}")

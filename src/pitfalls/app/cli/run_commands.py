@@ -79,8 +79,8 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
 ) -> None:
     """Delete runs and their labels, by name or by filter."""
-    if not (runs or only["model"] or only["domain"] or only["config"] or only["tags"]):
-        raise typer.BadParameter("Name the runs to remove, or give --model, --domain, --config or --tag.")
+    if not (runs or only["model"] or only["domain"] or only["config"] or only["tags"] or only["until"]):
+        raise typer.BadParameter("Name the runs to remove, or give --model, --domain, --config, --tag or --until.")
     removed = workbench.remove(*runs or (), confirm=None if yes else _confirm_removal, **only)
     say(f"Runs removed: {removed:,}.")
 

@@ -71,11 +71,18 @@ def _skip(flag: str, what: str) -> Any:
     return typer.Option(flag, help=f"Leave out runs {what}.", rich_help_panel="Filters")
 
 
+def _time(what: str) -> Any:
+    help_text = f"Only runs that started {what}: a date, or a span such as 7d or 8w."
+    return typer.Option(help=help_text, metavar="WHEN", rich_help_panel="Filters", show_default=False)
+
+
 def _only(
     model: Annotated[list[str] | None, _filter("model")] = None,
     domain: Annotated[list[str] | None, _filter("domain")] = None,
     config: Annotated[list[str] | None, _filter("config")] = None,
     tag: Annotated[list[str] | None, _filter("tag, as KEY=VALUE")] = None,
+    since: Annotated[str, _time("from then on")] = "",
+    until: Annotated[str, _time("up to then")] = "",
     skip_provider_errors: Annotated[bool, _skip("--skip-provider-errors", "that the model's API ended")] = False,
     skip_leaks: Annotated[bool, _skip("--skip-leaks", "whose code read the truth")] = False,
 ) -> Only:
@@ -90,6 +97,8 @@ def _only(
         domain=domain or (),
         config=config or (),
         tags=tags,
+        since=since,
+        until=until,
         skip_provider_errors=skip_provider_errors,
         skip_leaks=skip_leaks,
     )
@@ -164,6 +173,8 @@ def _warn_of_unknown_names(workbench: Workbench, only: Only) -> None:
     kinds = [kind for kind in ("model", "domain", "config") if only.get(kind)]
     if only.get("tags") and workbench.runs(tags=only["tags"]).empty:
         say(f"No run has these tags. The store has: {', '.join(workbench.contents().tags) or 'none'}.")
+    if (only.get("since") or only.get("until")) and (undated := workbench.contents().undated):
+        say(f"Runs that do not say when they started, and are left out: {undated:,}.")
     if not kinds:
         return
     contents = workbench.contents()

@@ -14,7 +14,7 @@ from pitfalls.importers.secrets import mask_run, masked_record
 from pitfalls.importers.truth.truth_entries import Entry
 from pitfalls.importers.truth.truth_table import TruthTable, with_truth
 from pitfalls.runs_db.runs.kept_truth import keep_truth, kept_truth, without_truth
-from pitfalls.runs_db.runs.run_queries import iter_runs, run_handles
+from pitfalls.runs_db.runs.run_queries import iter_runs, run_handles, runs_of_incidents
 from pitfalls.runs_db.runs.run_rows import as_json
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.identity import TRUTH_FILE, UNNAMED
@@ -58,6 +58,7 @@ class TruthReport:
 
 def join_truth(store: Store, table: TruthTable) -> TruthReport:
     """Give every run that the table is about its truth."""
+    table = _with_incidents_as_runs(store, table)
     matched = _runs_it_is_about(store, table)
     matched_cases = {_case_of(table, run) for run in matched}
     ids = [run.id for run in matched]
@@ -87,6 +88,17 @@ def join_kept_truth(store: Store, run_ids: Collection[str]) -> list[tuple[str, s
             remarks.append((file_name, f"it was loaded earlier, and is about {len(changed):,} of the new runs"))
             waiting = list(set(waiting) - changed)
     return remarks
+
+
+def _with_incidents_as_runs(store: Store, table: TruthTable) -> TruthTable:
+    """An incident of a recurring alert has a name in lists that its runs do not carry, so they are named by id."""
+    incidents = runs_of_incidents(store)
+    if table.cases.isdisjoint(incidents):
+        return table
+    entries = []
+    for case, entry in table:
+        entries += [replace(entry, case="", run_id=run_id) for run_id in incidents.get(case, [])] or [entry]
+    return TruthTable(entries, table.file_name, table.remarks)
 
 
 def _runs_it_is_about(store: Store, table: TruthTable, among: Sequence[str] | None = None) -> list[Run]:

@@ -1,12 +1,15 @@
 """Did a change help? Two sides against each other, and a change at the gate. `Workbench` calls these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from pitfalls.app.improving.case_split import fixed_split
 from pitfalls.app.judging.store_pitfalls import catalogue
-from pitfalls.app.results.sides import Sides, listed, pair_sides
+from pitfalls.app.results.confounders import what_else_differs
+from pitfalls.app.results.regression_check import checked
+from pitfalls.app.results.sides import Sides, listed, pair_sides, unscored_caveat
 from pitfalls.app.results.table_notes import with_notes
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.store import Store
@@ -14,7 +17,9 @@ from pitfalls.runs_db.sums.measures import judges
 from pitfalls.stats import comparison
 from pitfalls.stats import gate as gating
 from pitfalls.stats.paired import ALPHA
+from pitfalls.taxonomy.choices import member
 from pitfalls.taxonomy.errors import PitfallsError
+from pitfalls.taxonomy.run_names import UNNAMED_CASE
 
 _FEW_CASES = 30
 _MOST_CASES = 0.8  # sides that share a smaller part of their cases may have been picked
@@ -23,14 +28,19 @@ _NO_MOVE = -2  # below any difference of two accuracies, for pairs in which one 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """Side b held against side a, on the cases that they share."""
+    """Side b held against side a: on the cases that they share, or else on all their own."""
 
-    a: str  # the name of a config or a model
+    a: str  # the side's name
     b: str
-    table: pd.DataFrame  # a row a measure; see stats.comparison.compare
+    table: pd.DataFrame  # a row a measure; see stats.comparison.compare, and `check`: a regression_check.Check
     changed: pd.DataFrame  # a row for each case that was fixed or broken; see stats.comparison.changed_cases
     pairs: pd.DataFrame  # the runs that have a partner: side ("a" or "b") run_id case_id like accuracy
     caveats: list[str]  # what weakens the comparison
+
+    @property
+    def is_paired(self) -> bool:
+        """If not, `changed` and `pairs` are empty."""
+        return not self.pairs.empty
 
     @property
     def fixed(self) -> int:
@@ -65,25 +75,35 @@ class Comparison:
         return runs_of_a, runs_of_b
 
 
-def compare(store: Store, a: str, b: str, filters: Filters = ALL_RUNS) -> Comparison:
-    """Two configs or two models, on the cases that they share."""
+def compare(
+    store: Store, a: str, b: str, filters: Filters = ALL_RUNS, measures: Sequence[str] = (), margins: Sequence[str] = ()
+) -> Comparison:
+    """Two sides, in these measures or else in all. `margins` say by how much each may get worse."""
     pitfalls = catalogue(store)
-    sides = pair_sides(store, a, b, filters, pitfalls)
-    pairs = _runs_with_a_partner(sides)
-    if pairs.empty:
-        raise PitfallsError(
-            f'"{sides.a.name}" and "{sides.b.name}" share no case, so their runs cannot be paired. '
-            f'Their cases look like "{sides.a.runs.case_id.min()}" and "{sides.b.runs.case_id.min()}".'
-        )
-    table = comparison.compare(sides.pairing, pitfalls)
-    changed = comparison.changed_cases(sides.pairing)
+    known = comparison.measures_of(pitfalls)
+    chosen = [member(known, measure, "measure") for measure in dict.fromkeys(measures)]
+    return compare_sides(store, pair_sides(store, a, b, filters, pitfalls), chosen, margins)
 
-    caveats = _few_cases(sides, pairs.case_id.nunique()) + _other_judges(store, sides, table) + sides.caveats
-    is_pitfall = table.measure.isin([pitfall.id for pitfall in pitfalls])
-    unpaired = (is_pitfall & (table.pairs == 0)).sum()
-    if unpaired:
-        caveats.append(f"Pitfalls not compared, because no shared case has a verdict on both sides: {unpaired}.")
-    return Comparison(sides.a.name, sides.b.name, table, changed, pairs, caveats)
+
+def compare_sides(store: Store, sides: Sides, measures: Sequence[str], margins: Sequence[str] = ()) -> Comparison:
+    shown = measures or comparison.measures_of(catalogue(store))
+    pairs = _runs_with_a_partner(sides)
+    changed = comparison.changed_cases(sides.pairing)
+    if _can_pair(sides, pairs):
+        table = comparison.compare(sides.pairing, shown)
+        caveats = _few_cases(sides, pairs.case_id.nunique()) + sides.caveats
+    else:
+        pairs, changed = pairs.iloc[:0], changed.iloc[:0]
+        table = comparison.compare_unpaired(sides.a.runs, sides.b.runs, shown)
+        caveats = what_else_differs(store, sides) + unscored_caveat(sides.a, sides.b)
+    caveats += _other_judges(store, sides, table)
+
+    is_pitfall = ~table.measure.isin(["accuracy", *comparison.AMOUNTS])
+    if lacking := (is_pitfall & table.p.isna()).sum():
+        caveats.append(f"Pitfalls not compared, because they have no verdict on both sides: {lacking}.")
+    checks, remarks = checked(table, sides, margins, named=bool(measures))
+    table["check"] = [check.value for check in checks]
+    return Comparison(sides.a.name, sides.b.name, table, changed, pairs, caveats + remarks)
 
 
 def comparison_table(found: Comparison, *, cases: bool) -> pd.DataFrame:
@@ -91,12 +111,21 @@ def comparison_table(found: Comparison, *, cases: bool) -> pd.DataFrame:
     better = ", ".join(found.measures("better")) or "nothing"
     worse = ", ".join(found.measures("worse")) or "nothing"
     notes = [
-        f"Against {found.a} (a), {found.b} (b) fixed {found.fixed:,} cases and broke {found.broken:,}.",
+        headline(found),
         f"Beyond chance, better: {better}. Worse: {worse}.",
         *_perhaps_chance(found.table),
         *found.caveats,
     ]
     return with_notes(found.changed if cases else found.table, notes)
+
+
+def headline(found: Comparison) -> str:
+    if found.is_paired:
+        return f"Against {found.a} (a), {found.b} (b) fixed {found.fixed:,} cases and broke {found.broken:,}."
+    return (
+        f"{found.a} (a) and {found.b} (b) met different cases, so the test is unpaired, and harder cases on one side "
+        "would look like a change. If they did meet the same, give those the same case_id."
+    )
 
 
 def gate(
@@ -141,6 +170,15 @@ def _runs_with_a_partner(sides: Sides) -> pd.DataFrame:
     return runs.loc[on_both_sides, ["side", "run_id", "case_id", "like", "accuracy"]].sort_values("run_id")
 
 
+def _can_pair(sides: Sides, pairs: pd.DataFrame) -> bool:
+    """A few questions that two sides happen to share, such as alerts that fired again, are no paired study."""
+    shared = pairs.case_id.drop_duplicates()
+    if shared.empty:
+        return False
+    fewest_cases = min(side.runs.case_id.nunique() for side in (sides.a, sides.b))
+    return 2 * len(shared) >= fewest_cases or not shared.str.contains(UNNAMED_CASE).all()
+
+
 def _few_cases(sides: Sides, shared: int) -> list[str]:
     a = sides.a.runs.case_id.nunique()
     b = sides.b.runs.case_id.nunique()
@@ -158,7 +196,7 @@ def _other_judges(store: Store, sides: Sides, table: pd.DataFrame) -> list[str]:
     with store.reading():
         judges_of_a = judges(store, sides.a.filters)
         judges_of_b = judges(store, sides.b.filters)
-    compared = table.measure[table.pairs > 0]
+    compared = table.measure[table.p.notna()]
     unlike = [pitfall for pitfall in compared if judges_of_a.get(pitfall) != judges_of_b.get(pitfall)]
     if not unlike:
         return []

@@ -42,11 +42,11 @@ class _Column(NamedTuple):
 
 def to_markdown(table: "pd.DataFrame", percent: Collection[str] = ()) -> bytes:
     """A pipe table, with its notes as paragraphs below."""
-    columns = _columns(table, percent, _markdown_text)
+    columns = _columns(table, percent, markdown_text)
     heading, *rows = zip(*(column.cells for column in columns), strict=True)
     rule = ["-" * max(len(column.cells[0]) - 1, 2) + (":" if column.holds_figures else "-") for column in columns]
     lines = [f"| {' | '.join(cells)} |" for cells in (heading, rule, *rows)]
-    lines += [f"\n{_markdown_text(cell_text(note))}" for note in notes_of(table)]
+    lines += [f"\n{markdown_text(cell_text(note))}" for note in notes_of(table)]
     return _as_file(lines)
 
 
@@ -107,7 +107,7 @@ def _columns(table: "pd.DataFrame", percent: Collection[str], escaped: Callable[
     return columns
 
 
-def _markdown_text(text: str) -> str:
+def markdown_text(text: str) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", text).translate(_HTML_ESCAPES)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from pitfalls.runs_db.filters import Filters
-from pitfalls.runs_db.grouping import GROUPS, grouped_runs, groups, key_list
+from pitfalls.runs_db.grouping import GROUPS, PERIODS, grouped_runs, groups, key_list
 from pitfalls.runs_db.runs.run_queries import RUN_ORDER
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.diagnosis import Answer, Metric, Truth
@@ -24,8 +24,9 @@ class Diagnosis(NamedTuple):
 
 def names_for(by: str) -> tuple[str, ...]:
     """The columns that say which run a diagnosis is from."""
-    tags = [name for name in groups(by) if name not in GROUPS]
-    return ("run_id", "case_id", *GROUPS, *tags, "synthetic")
+    always = [name for name in GROUPS if name not in PERIODS]
+    asked_for = [name for name in groups(by) if name not in always]
+    return ("run_id", "case_id", *always, *asked_for, "synthetic")
 
 
 def scored_by(metric: Metric) -> str:

@@ -9,6 +9,7 @@ import msgspec
 
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.labels.decisive_steps import DECISIVE_COLUMNS, with_decisive
+from pitfalls.runs_db.runs.among_runs import SHOWN_CASE
 from pitfalls.runs_db.runs.graded_scores import SCORING_COLUMNS
 from pitfalls.runs_db.runs.run_rows import run_from_rows
 from pitfalls.runs_db.store import Store
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 
 # The short columns of `runs`, which a list of runs shows.
 RUN_COLUMNS = (
-    "run_id, source, model, domain, config, case_id, sample, task, difficulty, fault, steps, tool_calls, ending, "
-    "outcome, score, recorded_score, duration, tokens, cost, leak, synthetic"
+    f"run_id, source, model, domain, config, {SHOWN_CASE} AS case_id, sample, task, difficulty, fault, steps, "
+    "tool_calls, ending, outcome, score, recorded_score, duration, tokens, cost, leak, synthetic"
 )
 # Ordering by length first puts Bank/2 before Bank/11.
 RUN_ORDER = "model, config, domain, length(case_id), case_id, sample, started, run_id"
@@ -46,6 +47,7 @@ class Contents:
 
     runs: int
     synthetic: int  # how many of the runs are
+    undated: int  # how many do not say when they started
     model: list[str]  # sorted, as are the next two
     domain: list[str]
     config: list[str]
@@ -65,6 +67,7 @@ def contents(store: Store) -> Contents:
     query = """
         SELECT count(*) AS runs,
                count(*) FILTER (synthetic) AS synthetic,
+               count(*) FILTER (started IS NULL) AS undated,
                coalesce(list_sort(list(DISTINCT model)), []) AS model,
                coalesce(list_sort(list(DISTINCT domain)), []) AS domain,
                coalesce(list_sort(list(DISTINCT config)), []) AS config
@@ -76,10 +79,10 @@ def contents(store: Store) -> Contents:
 def list_runs(
     store: Store, filters: Filters = ALL_RUNS, *, limit: int | None = None, offset: int = 0
 ) -> "pd.DataFrame":
-    """One row a run, with RUN_COLUMNS, DECISIVE_COLUMNS and SCORING_COLUMNS."""
+    """One row a run, with RUN_COLUMNS, DECISIVE_COLUMNS, SCORING_COLUMNS and `started`."""
     where, parameters = filters.where()
     query = f"""
-        SELECT {RUN_COLUMNS}, {DECISIVE_COLUMNS}, {SCORING_COLUMNS}
+        SELECT {RUN_COLUMNS}, {DECISIVE_COLUMNS}, {SCORING_COLUMNS}, started
         FROM runs r {with_decisive()}
         WHERE {where}
         ORDER BY {RUN_ORDER}"""
@@ -104,6 +107,12 @@ def run_handles(store: Store, ids: Sequence[str] | None = None) -> list[Handles]
     with store.reading() as db:
         rows = db.rows(query, {"ids": ids})
     return [Handles(case_id, run_id, source, msgspec.json.decode(tags)) for case_id, run_id, source, tags in rows]
+
+
+def runs_of_incidents(store: Store) -> dict[str, list[str]]:
+    """The run ids of each case that is one incident of a recurring alert, by the name that lists show for it."""
+    with store.reading() as db:
+        return dict(db.rows(f"SELECT case_key, list(run_id) FROM runs WHERE {SHOWN_CASE} <> case_id GROUP BY ALL"))
 
 
 def load_runs(store: Store, ids: Sequence[str], *, steps: bool = True) -> list[Run]:

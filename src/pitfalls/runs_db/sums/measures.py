@@ -10,6 +10,7 @@ from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.grouping import group_keys, grouped_runs, groups
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.diagnosis import Truth, Window
+from pitfalls.taxonomy.grade import GRADE
 from pitfalls.taxonomy.pitfall import Pitfall
 
 if TYPE_CHECKING:
@@ -26,7 +27,10 @@ class CaseTruth(NamedTuple):
 
 
 def measured_runs(store: Store, filters: Filters, catalogue: Sequence[Pitfall]) -> "pd.DataFrame":
-    """The table that stats.pairing describes. A record without steps has an unknown number of them."""
+    """The table that stats.pairing describes. A record without steps has an unknown number of them.
+
+    `cut_off` marks the runs that are unfinished, or that the model's API ended.
+    """
     where, parameters = filters.where()
     pitfall_columns = [
         f'max(present) FILTER (pitfall = {literal(pitfall.id)}) AS "has_{pitfall.id}"' for pitfall in catalogue
@@ -48,6 +52,7 @@ def measured_runs(store: Store, filters: Filters, catalogue: Sequence[Pitfall]) 
                duration,
                tokens::DOUBLE AS tokens,
                cost,
+               ending IN ('provider_error', 'unfinished') AS cut_off,
                by_run.* EXCLUDE (run_id)
         FROM runs r
         LEFT JOIN by_run USING (run_id)
@@ -58,7 +63,7 @@ def measured_runs(store: Store, filters: Filters, catalogue: Sequence[Pitfall]) 
 
 
 def judges(store: Store, filters: Filters) -> dict[str, set[str]]:
-    """For each pitfall, the judges whose verdicts enter its rate."""
+    """For each pitfall, the judges whose verdicts enter its rate; and under "accuracy", those that graded."""
     where, parameters = filters.where()
     query = f"""
         SELECT pitfall, list(DISTINCT machine_author)
@@ -68,7 +73,7 @@ def judges(store: Store, filters: Filters) -> dict[str, set[str]]:
         GROUP BY pitfall"""
     with store.reading() as db:
         rows = db.rows(query, parameters)
-    return {pitfall: set(authors) for pitfall, authors in rows}
+    return {"accuracy" if pitfall == GRADE else pitfall: set(authors) for pitfall, authors in rows}
 
 
 def step_figures(store: Store, filters: Filters) -> "pd.DataFrame":

@@ -1,9 +1,10 @@
 """What a study's figures were made from, and by whom. The report's methods paragraph is written from this."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pitfalls.runs_db.filters import Filters
-from pitfalls.runs_db.labels.audits import AUDIT_LABEL, JUDGED
+from pitfalls.runs_db.labels.audits import AUDIT_LABEL, JUDGED, REVIEWED
 from pitfalls.runs_db.labels.verdicts import REVIEWER, opinions_sql
 from pitfalls.runs_db.store import Store
 
@@ -20,6 +21,24 @@ class Provenance:
     auditors: int  # people who gave those labels
     rules: list[str]  # the versions of the rules whose verdicts count
     judges: list[tuple[str, int]]  # those whose verdicts count, each with its number of runs
+
+
+class Backlog(NamedTuple):
+    """How many runs wait for reviewers."""
+
+    unaudited: int  # drawn, and not yet begun
+    disputed: int  # people tie on one of their labels
+
+
+def review_backlog(store: Store, filters: Filters) -> Backlog:
+    where, parameters = filters.where()
+    query = f"""
+        SELECT count(*) FILTER (run_id IN (SELECT run_id FROM audit_runs) AND run_id NOT IN ({REVIEWED})),
+               count(*) FILTER (run_id IN (SELECT run_id FROM verdicts WHERE disputed))
+        FROM runs r
+        WHERE {where}"""
+    with store.reading() as db:
+        return Backlog(*db.rows(query, parameters)[0])
 
 
 def provenance(store: Store, filters: Filters) -> Provenance:

@@ -16,7 +16,7 @@ from collections.abc import Callable
 
 from pitfalls.runs_db.connection import Connection
 from pitfalls.runs_db.labels.verdicts import refresh_verdicts
-from pitfalls.runs_db.runs.among_runs import refresh_case_keys, refresh_unanswered
+from pitfalls.runs_db.runs.among_runs import refresh_among_runs, refresh_case_keys
 from pitfalls.runs_db.runs.run_rows import run_from_rows, score_columns
 from pitfalls.runs_db.tables import schema
 
@@ -103,7 +103,7 @@ def add_what_scores_rest_on(db: Connection) -> None:
         batch = [run_ids[start : start + _RUNS_AT_A_TIME]]
         rows = db.records("DELETE FROM runs WHERE run_id IN (SELECT unnest(?)) RETURNING *", batch)
         db.insert("runs", [row | score_columns(run_from_rows(row, [])) for row in rows])
-    refresh_unanswered(db)
+    refresh_among_runs(db)
 
 
 def add_table_of_kept_truth(db: Connection) -> None:

@@ -28,7 +28,7 @@ class RunRow(SQLModel, table=True):
     domain: str
     config: str
     case_id: str
-    case_key: str  # what pairs runs: the case_id, after the domain where two domains have it
+    case_key: str  # what pairs runs: the case_id, told apart by domain and time; see among_runs.py
     sample: int
     task: str
     difficulty: str
