@@ -10,6 +10,8 @@ import pytest
 
 from tests.children import PITFALLS_COMMAND, child
 
+IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -65,5 +67,5 @@ def launch_browser():
 def settle(page):
     """Wait until the page has been drawn and Streamlit is idle."""
     page.wait_for_timeout(300)
-    page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+    page.locator(IDLE).wait_for()
     page.wait_for_timeout(200)

@@ -18,11 +18,12 @@ from pitfalls.app.judging.definitions_file import load_definitions
 from pitfalls.app.judging.job_calls import Calls, job_setup
 from pitfalls.app.judging.store_pitfalls import pitfall_names
 from pitfalls.app.results import comparing, findings, rate_tables
+from pitfalls.app.results.run_list import Listing, Row, RunList, rows_of, run_list, table_of_list
 from pitfalls.app.results.story import Story, story_of
 from pitfalls.app.review import quality
 from pitfalls.app.review.auditing import audit_sheet
-from pitfalls.app.review.cards import hidden_pitfalls
 from pitfalls.app.review.sitting import Sitting, asked_in
+from pitfalls.app.review.verifying import Grounds, take_back, verify
 from pitfalls.app.selection import Only, filters_of
 from pitfalls.app.workbench import PathLike, Workbench
 from pitfalls.classifiers.evidence.claims import Claim, claims
@@ -30,11 +31,11 @@ from pitfalls.classifiers.evidence.coverage import Coverage, coverage
 from pitfalls.classifiers.evidence.leaks import find_leaks
 from pitfalls.runs_db.labels import review_queues
 from pitfalls.runs_db.labels.audits import audited_runs, list_audits
-from pitfalls.runs_db.labels.label_pairs import Side, label_authors, paired_runs
+from pitfalls.runs_db.labels.label_pairs import Side, label_authors
 from pitfalls.runs_db.labels.verdicts import chosen_judge
 from pitfalls.runs_db.proposals.candidates import count_notes, placed_notes
 from pitfalls.runs_db.proposals.stored_lessons import accepted_lessons
-from pitfalls.runs_db.runs.run_queries import run_ids
+from pitfalls.runs_db.runs.run_lists import right_runs_of_the_case
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.sums.measures import closest_pair
 from pitfalls.stats.attribution import Attribution
@@ -75,23 +76,33 @@ class PageWorkbench(Workbench):
         """The table of `findings("models")`, with each model's rates for its chart."""
         return findings.model_or_framework(self._store, filters_of(self._store, only), level)
 
-    def runs_with_both(self, first: str, second: str, **only: Unpack[Only]) -> list[str]:
-        """The ids of the runs that have both pitfalls."""
-        return findings.runs_with_both(self._store, filters_of(self._store, only), first, second)
-
     # Runs
 
-    def run_ids(self, **only: Unpack[Only]) -> list[str]:
-        """In the order of `runs`, and quicker."""
-        return run_ids(self._store, filters_of(self._store, only))
+    def run_list(self, listing: Listing, also: str = "") -> RunList:
+        """The ids of a whole list, in its order. The run `also` is given its place there even if it does not match."""
+        return run_list(self._store, listing, also)
+
+    def rows_of(self, ids: Sequence[str], search: str, reviewer: str) -> list[Row]:
+        return rows_of(self._store, ids, search, reviewer)
+
+    def runs_of_list(self, listing: Listing) -> pd.DataFrame:
+        """The table of `runs`, with the list's rows in the list's order."""
+        return table_of_list(self._store, listing)
+
+    def right_runs_of_the_case(self, run_id: str) -> dict[str, str]:
+        """Of a failed run: each one's model and config by its id, the most alike first."""
+        return right_runs_of_the_case(self._store, run_id)
+
+    def give_label(self, run_id: str, pitfall: str, verdict: str, reviewer: str, grounds: Grounds | None) -> None:
+        """`add_label`, with a step, a quote and a reason."""
+        verify(self._store, run_id, pitfall, verdict, reviewer, grounds)
+
+    def take_back(self, run_id: str, pitfall: str, reviewer: str) -> None:
+        take_back(self._store, run_id, pitfall, reviewer)
 
     def story(self, name: str, reviewer: str = "") -> Story:
         """A run with the labels that this reviewer may see."""
         return story_of(self._store, name, reviewer)
-
-    def hidden_pitfalls(self, run_id: str, reviewer: str) -> set[str]:
-        """Those whose labels this reviewer must not see, because they may yet audit the run."""
-        return hidden_pitfalls(self._store, run_id, reviewer)
 
     @staticmethod
     def evidence_of(run: Run) -> tuple[Coverage, list[Claim]]:
@@ -135,12 +146,8 @@ class PageWorkbench(Workbench):
         return label_authors(self._store)
 
     def agreement_of(self, a: str, b: str, **only: Unpack[Only]) -> quality.Agreement:
-        """The table of `agreement`, with what `runs_in_agreement` needs."""
+        """The table of `agreement`, with what it rests on."""
         return quality.agreement_between(self._store, a, b, filters_of(self._store, only))
-
-    def runs_in_agreement(self, found: quality.Agreement, of_pitfall: str, **only: Unpack[Only]) -> pd.DataFrame:
-        """The runs behind one row of an agreement. The columns `a` and `b` say whether each side found the pitfall."""
-        return paired_runs(self._store, found.sides, found.basis, filters_of(self._store, only), of_pitfall)
 
     # Compare and Improve
 

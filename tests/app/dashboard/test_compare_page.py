@@ -35,14 +35,14 @@ def test_from_a_difference_to_two_runs_of_one_case(study, dashboard, page):
     expect(page.get_by_text("B fixed 40 cases and broke 1.")).to_be_visible()
     expect(page.locator(".pf-facts").filter(has_text="shop/0")).to_have_count(2)
     expect(page.locator("h3").last).to_contain_text("<b>new</b> ![x](/x.png)")
-    page.get_by_role("button", name="Open this run").first.click()
+    page.get_by_role("link", name="Open this run").first.click()
     page.wait_for_url("**/runs?run=*")
 
 
 def test_the_borrowed_views_state_their_findings(study):
     assert "The framework:** No cross" in drawn("findings_view").markdown[0].value
     assert 50 < drawn("findings_view", finding="outcomes").dataframe[0].value.failed_rate.max() < 100
-    assert "No cross-validation" in list(drawn("findings_view", finding="steps").dataframe[0].value.Pitfall)
+    assert "No cross-validation" in drawn("findings_view", finding="steps").get("html")[0].proto.body
     assert "No cross" in drawn("priorities_view").markdown[0].value
     assert "Accept" in drawn("gate_view").success[0].value
     assert "Reject" in drawn("gate_view", before=MARKUP, after="old").error[0].value
@@ -53,4 +53,4 @@ def test_a_view_with_nothing_to_show_says_what_to_do(store):
     assert "another model's runs" in drawn("findings_view").info[0].value
     assert "Run the judge" in drawn("findings_view", finding="together").info[0].value
     assert "run the judge" in drawn("priorities_view").info[0].value
-    assert "--config NAME" in drawn("gate_view").info[0].value
+    assert "under another config" in drawn("gate_view").info[0].value

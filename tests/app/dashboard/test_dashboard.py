@@ -35,24 +35,24 @@ def test_from_a_folder_to_a_verified_rate(dashboard, page, cli):
     expect(page.get_by_text("9 added")).to_be_visible()
 
     open_page(page, "Overview")
-    expect(page.get_by_text("2 of 9")).to_be_visible()
-    page.locator(".pf-heat").first.get_by_role("button", name="25%").click()
+    expect(page.locator(".js-plotly-plot").get_by_text("2 of 9")).to_be_visible()
+    page.locator(".pf-heat").first.get_by_role("link", name="25%").click()
     expect(page.get_by_text("1 run.")).to_be_visible()
     assert "model=gpt-4o" in page.url
     assert "pitfall=code_generation_error" in page.url
 
     settle(page)
-    page.get_by_test_id("stDataFrame").click(position={"x": 60, "y": 52}, delay=50)
-    expect(page.locator("#step-1 mark", has_text="KeyError: 'kpi'")).to_be_in_viewport()
-    page.get_by_label("Your name").first.fill("tester")
+    page.locator(".pf-runs tbody a").click()
+    expect(page.locator('[data-section="1"] mark', has_text="KeyError: 'kpi'")).to_be_in_viewport()
+    label = page.locator('[data-label="code_generation_error"]')
+    label.get_by_role("button", name="Change").click()
+    page.get_by_label("Absent").check()
+    page.get_by_role("form").get_by_label("Your name").fill("tester")
     page.keyboard.press("Enter")
-    label = page.locator(".st-key-label-code_generation_error")
-    label.get_by_text("Absent", exact=True).click(trial=True)
-    settle(page)
-    label.get_by_text("Absent", exact=True).click()
     expect(label).to_contain_text("reviewer tester")
+    settle(page)
     page.reload()
-    expect(page.get_by_label("Your name")).to_have_value("tester")
+    expect(page.get_by_label("Your name").first).to_have_value("tester")
 
     open_page(page, "Overview")
     expect(page.get_by_text("rest on").first).to_contain_text("1 from people")
@@ -67,7 +67,7 @@ def test_from_a_folder_to_a_verified_rate(dashboard, page, cli):
 
 HOSTILE = "<img src=/planted><b>x</b> ![i](/planted) [l](/planted) $a^2$ :red[r] :smile: www.planted.test"
 VIEWS = [
-    *("", "?view=findings", "?view=tables&by=model", "runs", "runs?run=r0", "runs?run=r0&view=evidence"),
+    *("", "?view=findings", "?view=tables&by=model", "runs?text=planted", "runs?run=r0", "runs?run=r0&view=evidence"),
     *("review", "quality", "compare", "improve", "data?view=judge"),
 ]
 
@@ -94,7 +94,7 @@ def test_a_runs_text_stays_text_on_every_page(store, dashboard, page):
         assert page.locator(live).count() == 0, view
         assert "a fault of its own" not in page.inner_text("body"), view
         if view == "runs?run=r0":
-            expect(page.locator("#step-1")).to_contain_text(HOSTILE)
+            expect(page.locator('[data-section="1"]')).to_contain_text(HOSTILE)
     assert f"{dashboard}/compare" in requested
     assert [url for url in requested if "/planted" in url or not url.startswith((dashboard, "blob:", "data:"))] == []
 

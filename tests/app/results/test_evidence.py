@@ -119,7 +119,7 @@ def test_the_evidence_of_a_run_in_the_browser(store, dashboard, page):
         page.locator(".st-key-download-claims button:visible").click()
     assert "number,91.3,true,1,output" in download.value.path().read_text()
     page.locator("td.ev-shown a").first.click()
-    expect(page.locator("#step-1")).to_be_visible()
+    expect(page.locator('[data-section="1"]')).to_be_visible()
 
 
 @needs_real_data

@@ -10,16 +10,21 @@ export default function start({ data, setStateValue }) {
   phone.onchange = reportWidth;
   reportWidth();
 
-  if (window.pitfalls) return;
-  window.pitfalls = { move, orders: new Set() };
-  addEventListener("click", (event) => follow(event, data), { capture: true });
-  keepScrollPositions();
+  if (!window.pitfalls) {
+    window.pitfalls = { move, orders: new Set(), scrolled: new Map(), keepScroll };
+    addEventListener("click", (event) => follow(event, data), { capture: true });
+    keepScrollPositions();
+  }
+  window.pitfalls.drawnAt = location.href; // the server has begun to draw this address
 }
 
 // Streamlit draws whatever the address says after Back or Forward, so a move is announced to it as one of those.
-function move(address) {
+// It opens at the top, or at the positions given; only Back and Forward return to where one was.
+function move(address, positions = {}) {
   const target = new URL(address, location.href);
+  dispatchEvent(new CustomEvent("pitfalls:move", { detail: target }));
   if (target.href === location.href) return;
+  window.pitfalls.scrolled.set(target.href, positions);
   history.pushState({}, "", target);
   dispatchEvent(new PopStateEvent("popstate"));
 }
@@ -39,27 +44,37 @@ function follow(event, { paths, sharedFilters }) {
   }
   event.preventDefault();
   event.stopPropagation();
-  move(target);
+  const staysInTable = link.closest(".pf-scroll") && target.pathname === location.pathname;
+  const left = window.pitfalls.scrolled.get(location.href);
+  move(target, staysInTable ? left : undefined);
+}
+
+// `scrolled` has, by address, how far each part of that page was scrolled.
+function keepScroll(positions) {
+  const { scrolled } = window.pitfalls;
+  scrolled.set(location.href, { ...scrolled.get(location.href), ...positions });
 }
 
 // A page scrolls within Streamlit's main element, which the browser does not remember.
 function keepScrollPositions() {
-  const positions = new Map(); // by address
   const main = () => document.querySelector('[data-testid="stMain"]');
   let restoring = 0; // the timer, while a page is on its way
 
   const stop = () => (restoring = clearInterval(restoring));
   for (const name of ["wheel", "pointerdown", "keydown"]) addEventListener(name, stop, { capture: true, passive: true });
   addEventListener("scroll", ({ target }) => {
-    if (target === main() && !restoring) positions.set(location.href, target.scrollTop);
+    if (target === main() && !restoring) keepScroll({ main: target.scrollTop });
   }, { capture: true });
 
   addEventListener("popstate", () => {
-    const wanted = positions.get(location.href) ?? 0;
+    const wanted = window.pitfalls.scrolled.get(location.href)?.main ?? 0;
     const deadline = performance.now() + RESTORE_FOR_MS;
     stop();
     restoring = setInterval(() => {
-      if (!document.querySelector(IDLE)) return;
+      if (window.pitfalls.drawnAt !== location.href || !document.querySelector(IDLE)) return;
+      for (const row of document.querySelectorAll(".pf-scroll [aria-current]")) {
+        row.closest(".pf-scroll").scrollTop = row.offsetTop - 2 * row.offsetHeight;
+      }
       main()?.scrollTo(0, wanted);
       if (Math.abs(main()?.scrollTop - wanted) < 2 || performance.now() > deadline) stop();
     }, 50);

@@ -62,6 +62,7 @@ def _script() -> None:
     settings = {
         "paths": [View(page=name).address for name in PAGES],
         "sharedFilters": SHARED_FILTERS,
+        "view": links.current().address,  # so that the script runs again after each move
         "cookie": context.reviewer_cookie(),
         "narrow": context.on_a_phone(),
     }

@@ -7,8 +7,8 @@ A move is one entry in the browser's history. There are three ways to make one:
 """
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence
-from typing import NoReturn
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Literal, NoReturn
 
 import streamlit as st
 
@@ -62,16 +62,36 @@ def choose_many(label: str, name: str, options: Mapping[str, str], placeholder: 
     return tuple(chosen)
 
 
-def choose(
-    label: str, name: str, options: Mapping[str, str], *, disabled: bool = False, clears: Sequence[str] = ()
-) -> str:
+def choose(label: str, name: str, options: Mapping[str, str], *, clears: Sequence[str] = ()) -> str:
     """A select box kept in the URL. The first option is the default. A choice takes out the values in `clears`."""
     chosen = _chosen(name, options)
     key, save = _bound(name, chosen, clears)
-    st.selectbox(label, list(options), format_func=options.__getitem__, key=key, on_change=save, disabled=disabled)
-    if get(name, chosen) != chosen:
-        st.warning(plain(f'The link asks for "{get(name)}", which is not among these.'))
+    st.selectbox(label, list(options), format_func=options.__getitem__, key=key, on_change=save)
+    _warn_of_unknown(name, chosen)
     return chosen
+
+
+def choose_two(labels: Mapping[str, str], options: Mapping[str, str], *, clears: Sequence[str] = ()) -> list[str]:
+    """Two select boxes for two different options. `labels` are keyed by their names in the URL.
+
+    Choosing the other box's option swaps the two.
+    """
+    first, second = labels
+    unclaimed = [option for option in options if option != get(second)]
+    chosen = {first: get(first) if get(first) in options else unclaimed[0]}
+    chosen[second] = _chosen(second, [option for option in options if option != chosen[first]])
+
+    def save(name: str, other: str) -> None:
+        new = st.session_state[f"url:{name}"]
+        both = {name: new, other: chosen[name] if new == chosen[other] else chosen[other]}
+        put(**dict.fromkeys(clears, ""), **both)
+
+    for name, other in ((first, second), (second, first)):
+        key, _ = _bound(name, chosen[name])
+        shown = options.__getitem__
+        st.selectbox(labels[name], list(options), format_func=shown, key=key, on_change=save, args=(name, other))
+        _warn_of_unknown(name, chosen[name])
+    return list(chosen.values())
 
 
 def tabs(name: str, options: Mapping[str, str], *, clears: Sequence[str] = ()) -> str:
@@ -90,14 +110,20 @@ def tabs(name: str, options: Mapping[str, str], *, clears: Sequence[str] = ()) -
     return chosen
 
 
-def text(label: str, name: str, placeholder: str = "") -> str:
+def text(label: str, name: str, placeholder: str = "", *, labelled: bool = True) -> str:
     """A text field kept in the URL."""
     key, save = _bound(name, get(name))
-    st.text_input(label, key=key, on_change=save, placeholder=placeholder)
+    visibility: Literal["visible", "collapsed"] = "visible" if labelled else "collapsed"
+    st.text_input(label, key=key, on_change=save, placeholder=placeholder, label_visibility=visibility)
     return get(name)
 
 
-def _chosen(name: str, options: Mapping[str, str]) -> str:
+def _warn_of_unknown(name: str, chosen: str) -> None:
+    if get(name) not in ("", chosen):
+        st.warning(plain(f'The link asks for "{get(name)}", which is not among these.'))
+
+
+def _chosen(name: str, options: Collection[str]) -> str:
     asked = get(name)
     return asked if asked in options else next(iter(options))
 

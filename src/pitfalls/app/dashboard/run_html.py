@@ -2,65 +2,67 @@
 
 from collections.abc import Sequence
 
-import streamlit as st
 from markupsafe import Markup
 
-from pitfalls.app.dashboard.text_boxes import text_box
+from pitfalls.app.dashboard.text_boxes import Box, Sought, text_box
 from pitfalls.app.html_templates import macro
-from pitfalls.app.results.story import Pin, answer_lines, facts, truth_lines
+from pitfalls.app.results.story import Pin, Story, answer_lines, facts, truth_lines
 from pitfalls.taxonomy.label import Label
 from pitfalls.taxonomy.run import ErrorKind, Part, Run, Step
 
-_TEMPLATE = "dashboard/run.html"
-_FAILURES = {
+FAILURES = {
     ErrorKind.CODE: "Failed attempt",
     ErrorKind.TOO_LONG: "Output refused as too long",
     ErrorKind.PROVIDER: "The model's API failed",
     ErrorKind.MEMORY: "Out of memory",
     ErrorKind.OTHER: "Error",
 }
+_TEMPLATE = "dashboard/run.html"
 
 
 def header_html(run: Run, pins: Sequence[Pin] = (), grade: Label | None = None) -> Markup:
     """The particulars, the question, and the answer beside the truth."""
-    own = [pin for pin in pins if pin.occurrence.part is Part.QUESTION]
-    question = text_box("Question", run.question, Part.QUESTION, own)
+    question = text_box("Question", run.question, Part.QUESTION, _marked_in("question", pins))
     answer = text_box("Answer", "\n".join(answer_lines(run)))
     truth = text_box("Truth", "\n".join(truth_lines(run)))
-    return macro(_TEMPLATE, "header")(facts(run, grade), question, answer, truth, own)
+    return macro(_TEMPLATE, "header")(facts(run, grade), question, [answer, truth], None, _pinned_to("question", pins))
 
 
-def steps_html(steps: Sequence[Step], pins: Sequence[Pin] = ()) -> Markup:
-    return Markup().join(step_html(step, pins) for step in steps)
+def question_html(story: Story, sought: Sequence[Sought]) -> Markup:
+    """The same for a page that shows the answer and the truth elsewhere, with what the agent was told."""
+    run, pins = story.run, story.pins
+    question = text_box("Question", run.question, Part.QUESTION, _marked_in("question", pins), sought)
+    briefing = text_box("", run.briefing) if run.briefing else None
+    return macro(_TEMPLATE, "header")(facts(run, story.grade), question, [], briefing, _pinned_to("question", pins))
 
 
-def step_html(step: Step, pins: Sequence[Pin] = ()) -> Markup:
-    """One step, with those of `pins` that are its own pinned to it and their quotes highlighted."""
-    own = [pin for pin in pins if pin.occurrence.step == step.number]
-    failures = (_FAILURES[error.kind] for error in step.errors if error.text)
+def steps_html(steps: Sequence[Step], pins: Sequence[Pin] = (), sought: Sequence[Sought] = ()) -> Markup:
+    return Markup().join(step_html(step, pins, sought) for step in steps)
+
+
+def step_html(step: Step, pins: Sequence[Pin] = (), sought: Sequence[Sought] = ()) -> Markup:
+    """One step, with the labels that name it pinned to it, and the quotes that lie in it marked."""
+    marked = _marked_in(str(step.number), pins)
+    failures = (FAILURES[error.kind] for error in step.errors if error.text)
     names = {Part.CODE: "Code" if step.tool in ("", "python") else "Call", Part.SUMMARY: "Executor's summary"}
     boxes = []
     for part, text in step.parts():
         name = next(failures) if part is Part.ERROR else names.get(part, part)
-        boxes.append(text_box(name, text, part, own))
-    return macro(_TEMPLATE, "step_card")(step, _about(step), boxes, _one_a_pitfall(own))
+        boxes.append(text_box(name, text, part, marked, sought, step.tool))
+    return macro(_TEMPLATE, "step_card")(step, _about(step), boxes, _pinned_to(str(step.number), pins))
 
 
-def ending_html(run: Run, pins: Sequence[Pin] = ()) -> Markup:
+def ending_html(run: Run, pins: Sequence[Pin] = (), sought: Sequence[Sought] = ()) -> Markup:
     """The last message and how the run ended, with the pins that belong to no step."""
-    own = [pin for pin in pins if pin.occurrence.step is None and pin.occurrence.part is not Part.QUESTION]
-    if not (run.conclusion or run.ending_note or own):
+    pinned = _pinned_to("end", pins)
+    if not (run.conclusion or run.ending_note or pinned):
         return Markup()
+    marked = _marked_in("end", pins)
     boxes = [
-        text_box("Last message", run.conclusion, Part.CONCLUSION, own),
-        text_box("Ending", run.ending_note, Part.ENDING, own),
+        text_box("Last message", run.conclusion, Part.CONCLUSION, marked, sought),
+        text_box("Ending", run.ending_note, Part.ENDING, marked, sought),
     ]
-    return macro(_TEMPLATE, "ending")(boxes, _one_a_pitfall(own))
-
-
-def reveal(run: Run, step: int | str | None = None) -> None:
-    """Scroll each box to its highlighted quote and, if one is given, the page to a step or to "end"."""
-    st.html(macro(_TEMPLATE, "reveal")(run.id, f"step-{step}"), unsafe_allow_javascript=True)
+    return macro(_TEMPLATE, "ending")(boxes, pinned)
 
 
 def _about(step: Step) -> str:
@@ -76,5 +78,17 @@ def _about(step: Step) -> str:
     return " · ".join(about)
 
 
-def _one_a_pitfall(pins: Sequence[Pin]) -> list[Pin]:
-    return list({pin.pitfall.id: pin for pin in pins}.values())
+def _marked_in(section: str, pins: Sequence[Pin]) -> list[Pin]:
+    return [pin for pin in pins if pin.section == section]
+
+
+def _pinned_to(section: str, pins: Sequence[Pin]) -> list[list[Pin]]:
+    """For each label that names this section: its pins here, and then those that it is held against."""
+    by_label: dict[int, list[Pin]] = {}
+    for pin in pins:
+        if pin.named_section == section and not pin.is_against:
+            by_label.setdefault(id(pin.label), []).append(pin)
+    for pin in pins:
+        if pin.is_against and id(pin.label) in by_label:
+            by_label[id(pin.label)].append(pin)
+    return list(by_label.values())

@@ -4,8 +4,11 @@ import streamlit as st
 
 from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import ask, workbench
+from pitfalls.app.dashboard.short_names import short_names
 from pitfalls.app.results.sides import KINDS
 from pitfalls.app.selection import Only
+
+_OF_THE_SIDES = ("case", "run_a", "run_b")  # the values in the URL that mean nothing for other sides
 
 
 def pick_sides(only: Only, **labels: str) -> tuple[str, str] | None:
@@ -15,17 +18,13 @@ def pick_sides(only: Only, **labels: str) -> tuple[str, str] | None:
     if not kinds:
         st.info(
             "This needs two configs or two models, and the store has one of each. Run the same cases with your "
-            "change, and import them under another name: `pitfalls import PATH --config NAME`."
+            "change, and import them on the Data page under another config."
         )
         return None
     kinds.sort(key=lambda kind: not ask(workbench().closest_pair, kind, **only))
-    first, *places = st.columns([1, 2, 2])
-    with first:
-        kind = links.choose("Compare", "kind", {kind: f"{kind.capitalize()}s" for kind in kinds})
-    names = list(dict.fromkeys([*ask(workbench().closest_pair, kind, **only), *getattr(known, kind)]))
-    chosen = []
-    for place, (key, label) in zip(places, labels.items(), strict=True):
-        with place:
-            chosen.append(links.choose(label, key, {name: name for name in names}))
-        names.remove(chosen[-1])
-    return f"{kind}:{chosen[0]}", f"{kind}:{chosen[1]}"
+    with st.container(horizontal=True):
+        choices = {kind: f"{kind.capitalize()}s" for kind in kinds}
+        kind = links.choose("Compare", "kind", choices, clears=(*labels, *_OF_THE_SIDES))
+        names = [*ask(workbench().closest_pair, kind, **only), *getattr(known, kind)]
+        first, second = links.choose_two(labels, short_names(dict.fromkeys(names)), clears=_OF_THE_SIDES)
+    return f"{kind}:{first}", f"{kind}:{second}"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 from urllib.parse import urlencode
 
-from pitfalls.app.selection import Only, names_of
+from pitfalls.app.selection import TAG, Only, group_columns, groups, names_of
 
 Value = str | int | Sequence[str]
 
@@ -49,16 +49,21 @@ class View:
     outcome: tuple[str, ...] = ()
     verdict: str = ""  # on `pitfall`: one that `Only` takes, or COUNTED
     decisive: str = ""  # the pitfall that decided the runs
+    task: tuple[str, ...] = ()
+    difficulty: tuple[str, ...] = ()
+    fault: tuple[str, ...] = ()
     text: str = ""  # words and "quoted phrases" to search for
     ids: str = ""  # of runs, with commas between them
-    figure: str = ""  # the kind of figure whose runs are listed; it is about `focus`, `a`, `b` and `part`
+    figure: str = ""  # the kind of figure whose runs are listed; it is about `measure`, `a`, `b` and `part`
+    measure: str = ""  # a pitfall, or "accuracy"
     part: str = ""  # which point or cell of that figure
     sort: str = ""  # a column, after a minus sign for falling order
     list_page: int = 0  # counted from 1; without one, the list begins at the top
 
     # One run
     run: str = ""  # its id
-    step: str = ""  # the number of the step to open at, or "question" or "end"
+    step: str = ""  # the number of the step to open at, or "top", "question" or "end"
+    quote: str = ""  # the pitfall whose quote in that step is to be in view
     focus: str = ""  # a pitfall to open at, where the list is not filtered by one
 
     # Quality
@@ -66,7 +71,7 @@ class View:
 
     # Compare
     run_a: str = ""  # which of a side's runs of the open case is shown
-    run_b: str = ""
+    run_b: str = ""  # on Runs, the right run that stands beside the open one
 
     # Review
     queue: str = ""
@@ -96,6 +101,18 @@ class View:
         """A page with this view's shared filters and these values, and nothing else."""
         shared = {name: getattr(self, name) for name in SHARED_FILTERS}
         return View(page=page, **shared).changed(**values)
+
+    def of_group(self, row: Mapping[Any, Any], by: str) -> "View":
+        """This view narrowed to the group of one row, of a table that is grouped `by` these."""
+        view = self
+        for name, column in zip(groups(by), group_columns(by, row), strict=True):
+            if name.startswith(TAG):
+                key = name.removeprefix(TAG)
+                other_tags = [tag for tag in view.tag if tag.partition("=")[0] != key]
+                view = view.changed(tag=[*other_tags, f"{key}={row[column]}"])
+            else:
+                view = view.changed(**{name: [row[column]]})  # in a list, an empty name is a value too
+        return view
 
     def query(self) -> dict[str, list[str]]:
         """The parameters that differ from their defaults."""

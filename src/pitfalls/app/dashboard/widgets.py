@@ -10,9 +10,10 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from pitfalls.app.dashboard import links
-from pitfalls.app.dashboard.context import ask, workbench
+from pitfalls.app.dashboard.context import ask, on_a_phone, workbench
 from pitfalls.app.dashboard.markdown_text import plain
 from pitfalls.app.dashboard.short_names import short_names
+from pitfalls.app.results.chart_style import names_above_rows
 from pitfalls.app.results.table_formats import to_csv
 from pitfalls.app.results.table_notes import notes_of
 from pitfalls.app.selection import GROUPS, TAG, Names, Only, grouping
@@ -30,6 +31,7 @@ __all__ = [
     "sidebar_filters",
 ]
 
+_ROW_HEIGHT = 35  # pixels
 _SKIPS = {"provider_errors": "Ended by the model's API", "leaks": "Read the truth"}
 
 
@@ -110,36 +112,30 @@ def show_table(
     name: str,
     *,
     percent: Collection[str] = (),
-    selectable: bool = False,
+    by: Names = (),
     download: bool = True,
     height: int = 460,
-) -> int | None:
-    """A table with its CSV download. If `selectable`, gives the position of the row that was just clicked."""
+) -> None:
+    """A table to sort and scroll, with its CSV download. For one whose rows lead somewhere, see `link_table`."""
     percent = [*percent, *(f"shared_{name}" for name in percent)]
     formats = {column: st.column_config.NumberColumn(format="%.1f%%") for column in percent if column in table}
-    clicks = st.session_state.get("table_clicks", 0)
-    event: Any = st.dataframe(
+    st.dataframe(
         table.assign(**{column: table[column] * 100 for column in formats}),
-        height=min(height, 35 * len(table) + 38),
-        row_height=35,
+        height=min(height, _ROW_HEIGHT * (len(table) + 1) + 3),
+        row_height=_ROW_HEIGHT,
         hide_index=True,
         column_config=formats,
         placeholder="–",
-        key=f"table:{name}:{clicks}",
-        on_select="rerun" if selectable else "ignore",
-        selection_mode="single-cell",
     )
     if download:
-        download_csv(table, name)
-    if not selectable or not event["selection"]["cells"]:
-        return None
-    st.session_state["table_clicks"] = clicks + 1  # a new key clears the selection
-    return int(event["selection"]["cells"][0][0])
+        download_csv(table, name, by=by)
 
 
 def show_chart(figure: go.Figure, name: str) -> list[Any] | None:
     """A chart. Gives the `customdata` of the point that was just clicked."""
     clicks = st.session_state.get("chart_clicks", 0)
+    if on_a_phone():
+        names_above_rows(figure)
     figure.update_layout(dragmode=False, clickmode="event+select")
     event = st.plotly_chart(
         figure,
@@ -150,6 +146,6 @@ def show_chart(figure: go.Figure, name: str) -> list[Any] | None:
     )
     if not (points := [point for point in event["selection"]["points"] if point.get("customdata")]):
         return None
-    st.session_state["chart_clicks"] = clicks + 1
+    st.session_state["chart_clicks"] = clicks + 1  # a new key clears the selection
     data = points[0]["customdata"]
     return list(data.values() if isinstance(data, dict) else data)

@@ -87,6 +87,7 @@ def _figures_in_words(rows: Sequence[_Row]) -> go.Scatter:
         x=[_text_position(row) for row in rows],
         text=[_rate_text(row) for row in rows],
         textposition="middle right",
+        cliponaxis=False,
         customdata=[[row["pitfall"], verdict_behind(row)] for row in rows],
         hovertext=["<br>".join(rests_on(row)) for row in rows],
         hoverinfo="text",

@@ -4,18 +4,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import pandas as pd
+
 from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.app.results.figure_runs import Figure, runs_behind
 from pitfalls.app.review.cards import hidden_by_run
 from pitfalls.app.selection import Only, filters_of
 from pitfalls.runs_db.runs.run_lists import ListedRun, listed_runs, sorted_ids
-from pitfalls.runs_db.runs.run_queries import load_runs
+from pitfalls.runs_db.runs.run_queries import list_runs, load_runs
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.word_search import match_pattern
 from pitfalls.taxonomy.pitfall import Pitfall
 from pitfalls.taxonomy.run import Part, Run
 
-__all__ = ["Listing", "Row", "RunList", "match_pattern", "rows_of", "run_list"]
+__all__ = ["Listing", "Row", "RunList", "match_pattern", "rows_of", "run_list", "table_of_list"]
 
 _AROUND_A_MATCH = 70  # characters
 
@@ -74,6 +76,12 @@ def run_list(store: Store, listing: Listing, also: str = "") -> RunList:
     revealed = {run_id for run_id, pitfalls in hidden.items() if by_any_label or filters.pitfall in pitfalls}
     listed = [run_id for run_id in ids if run_id not in revealed or run_id == also]
     return RunList(listed, len(ids) - len(listed), meaning)
+
+
+def table_of_list(store: Store, listing: Listing) -> pd.DataFrame:
+    """The table of `runs`, with the list's rows in the list's order."""
+    table = list_runs(store, filters_of(store, {**listing.shared, **listing.own}))
+    return table.set_index("run_id").loc[run_list(store, listing).ids].reset_index()
 
 
 def rows_of(store: Store, ids: Sequence[str], search: str, reviewer: str) -> list[Row]:

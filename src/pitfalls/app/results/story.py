@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.app.review.cards import hidden_pitfalls
+from pitfalls.classifiers.judge.quotes import Quotes
 from pitfalls.runs_db.labels.decisive_steps import failed_among
 from pitfalls.runs_db.labels.label_rows import Standing, standings
 from pitfalls.runs_db.runs.run_queries import find_run
 from pitfalls.runs_db.store import Store
-from pitfalls.taxonomy.decisive import DECISIVE
+from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
 from pitfalls.taxonomy.grade import GRADE, GRADE_VALUES
 from pitfalls.taxonomy.label import Label, Occurrence, Origin, Verdict
 from pitfalls.taxonomy.pitfall import Pitfall
-from pitfalls.taxonomy.run import Run
-from pitfalls.taxonomy.scoring.answer_scores import RECORDED_ROUNDING, Basis, scoring
+from pitfalls.taxonomy.run import Part, Run
+from pitfalls.taxonomy.scoring.answer_scores import RECORDED_ROUNDING, Basis, Score, scoring
 from pitfalls.taxonomy.scoring.zones import on_one_clock
 
-__all__ = ["Pin", "Standing", "Story", "answer_lines", "credit", "facts", "story_of", "truth_lines"]
+__all__ = ["Pin", "Standing", "Story", "answer_lines", "credit", "facts", "pins_of", "story_of", "truth_lines"]
 
 _PROSE_READ = 2000  # characters of a last message that are looked at for a short answer
 _PROSE_SHOWN = 300
@@ -27,9 +28,31 @@ _PROSE_SHOWN = 300
 class Pin:
     """A pitfall, pinned to the place where it shows."""
 
-    pitfall: Pitfall
+    pitfall: Pitfall  # of a decisive step, the one at work there if there is one
     label: Label  # the one that says so
     occurrence: Occurrence  # one of that label's places
+    found: Occurrence | None = None  # where its quote stands, if the run was searched for it and has it
+    is_missing: bool = False  # the run lacks the quote
+    is_against: bool = False  # the place is what the label's evidence departs from
+
+    @property
+    def place(self) -> Occurrence:
+        return self.found or self.occurrence
+
+    @property
+    def section(self) -> str:
+        """Where the quote stands: "question", a step's number, or "end"."""
+        return _section(self.place)
+
+    @property
+    def named_section(self) -> str:
+        """Where the label says that it stands. A pitfall's label that names no place is where its quote is."""
+        names_none = self.occurrence.step is None and self.occurrence.part is None
+        return self.section if names_none and not self.is_decisive else _section(self.occurrence)
+
+    @property
+    def is_decisive(self) -> bool:
+        return self.label.pitfall == DECISIVE
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,19 +61,25 @@ class Story:
 
     run: Run
     standings: list[tuple[Pitfall, Standing]]  # one for each pitfall, in the catalogue's order
-    hidden: frozenset[str] = frozenset()  # pitfalls whose labels are kept from this reader, who may yet audit them
-    decisive: Label | None = None  # the one that counts, if the run failed and it names a step
-    grade: Label | None = None  # the one that is the run's score, if any is
+    pins: list[Pin]  # every place of the decisive step, and then of every pitfall that is present
+    hidden: frozenset[str]  # pitfalls whose labels are kept from this reader, who may yet audit them
+    decision: Standing | None  # that of the decisive step; None where none can be asked or shown
+    grading: Standing | None  # that of the answer's grade; None where it needs none, and no person gave one
 
     @property
-    def pins(self) -> list[Pin]:
-        """Every place of every pitfall that is present."""
-        pins = []
-        for pitfall, standing in self.standings:
-            label = standing.effective
-            if label and label.verdict is Verdict.PRESENT:
-                pins += [Pin(pitfall, label, place) for place in label.occurrences]
-        return pins
+    def decisive(self) -> Label | None:
+        """The label that counts, if the run failed and it names a step."""
+        return _if_present(self.decision) if self.decision else None
+
+    @property
+    def grade(self) -> Label | None:
+        """The label that is the run's score, if any is."""
+        label = self.grading.effective if self.grading else None
+        return label if label and label.verdict in GRADE_VALUES else None
+
+    @property
+    def score(self) -> Score | None:
+        return Score(GRADE_VALUES[self.grade.verdict]) if self.grade else scoring(self.run)[1]
 
 
 def story_of(store: Store, name: str, reviewer: str = "") -> Story:
@@ -59,15 +88,32 @@ def story_of(store: Store, name: str, reviewer: str = "") -> Story:
         run = find_run(store, name)
         hidden = frozenset(hidden_pitfalls(store, run.id, reviewer))
         labelled = standings(store, run.id)
-        pitfalls = catalogue(store)
+        pitfalls = {pitfall.id: pitfall for pitfall in catalogue(store)}
         has_failed = bool(failed_among(store, [run.id]))
     visible = {pitfall: standing for pitfall, standing in labelled.items() if pitfall not in hidden}
-    each = [(pitfall, visible.get(pitfall.id, Standing())) for pitfall in pitfalls]
-    decisive = labelled.get(DECISIVE, Standing()).effective
-    names_a_step = decisive is not None and decisive.verdict is Verdict.PRESENT
-    # It names a pitfall, which would tell an auditor what the judge found.
-    is_shown = names_a_step and has_failed and not hidden
-    return Story(run, each, hidden, decisive if is_shown else None, _counting_grade(run, labelled))
+    each = [(pitfall, visible.get(pitfall.id, Standing())) for pitfall in pitfalls.values()]
+    # The decisive step names a pitfall, which would tell an auditor what the judge found.
+    decision = labelled.get(DECISIVE, Standing()) if has_failed and not hidden else None
+
+    pins = []
+    if decision and (label := _if_present(decision)):
+        pins += pins_of(run, pitfalls.get(label.cause, DECISIVE_QUESTION), label)
+    for pitfall, standing in each:
+        if label := _if_present(standing):
+            pins += pins_of(run, pitfall, label)
+    return Story(run, each, pins, hidden, decision, _grading(run, labelled))
+
+
+def pins_of(run: Run, pitfall: Pitfall, label: Label) -> list[Pin]:
+    """A label's evidence and what it is held against, each quote sought in the whole run."""
+    quotes = Quotes(run)
+    pins = []
+    for places, is_against in ((label.occurrences, False), (label.against, True)):
+        for place in places:
+            found = quotes.locate(place) if place.quote else None
+            is_missing = not found and not any(place.quote in text for _, _, text in run.parts())
+            pins.append(Pin(pitfall, label, place, found, bool(place.quote) and is_missing, is_against))
+    return pins
 
 
 def facts(run: Run, grade: Label | None = None) -> list[tuple[str, str]]:
@@ -131,11 +177,10 @@ def credit(label: Label) -> str:
     return ", ".join(parts)
 
 
-def _counting_grade(run: Run, labelled: dict[str, Standing]) -> Label | None:
-    label = labelled.get(GRADE, Standing()).effective
-    if label is None or label.verdict not in GRADE_VALUES:
-        return None
-    return label if label.origin is Origin.HUMAN or scoring(run)[0].needs_grade else None
+def _grading(run: Run, labelled: dict[str, Standing]) -> Standing | None:
+    standing = labelled.get(GRADE, Standing())
+    is_by_a_person = standing.effective is not None and standing.effective.origin is Origin.HUMAN
+    return standing if is_by_a_person or scoring(run)[0].needs_grade else None
 
 
 def _score_text(run: Run, grade: Label | None) -> str:
@@ -148,3 +193,14 @@ def _score_text(run: Run, grade: Label | None) -> str:
     if recorded is not None and abs(result.value - recorded) > RECORDED_ROUNDING:
         return f"{result.value:.2g} (the harness recorded {recorded:.2g})"
     return f"{result.value:.2g}"
+
+
+def _if_present(standing: Standing) -> Label | None:
+    label = standing.effective
+    return label if label and label.verdict is Verdict.PRESENT else None
+
+
+def _section(place: Occurrence) -> str:
+    if place.step is not None:
+        return str(place.step)
+    return "question" if place.part is Part.QUESTION else "end"

@@ -15,7 +15,7 @@ _INDENT = "    "
 def story_text(story: Story) -> str:
     """The whole run, safe to print in a terminal."""
     run = story.run
-    pins = story.pins
+    pins = [pin for pin in story.pins if not pin.is_decisive and not pin.is_against]
     lines = [*_opening(run, story.grade), *_decisive(story)]
     for step in run.steps:
         lines += _step(step, pins)

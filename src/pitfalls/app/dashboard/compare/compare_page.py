@@ -1,37 +1,34 @@
 """Did my change help?"""
 
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
 from pitfalls.app.dashboard import links
-from pitfalls.app.dashboard.context import ask, reviewer, workbench
-from pitfalls.app.dashboard.run_html import ending_html, header_html, steps_html
+from pitfalls.app.dashboard.compare.cases_view import cases_view
+from pitfalls.app.dashboard.context import ask, workbench
+from pitfalls.app.dashboard.link_table import link_table
 from pitfalls.app.dashboard.side_picker import pick_sides
-from pitfalls.app.dashboard.view_state import SHARED_FILTERS
 from pitfalls.app.dashboard.widgets import (
     download_csv,
     plain,
     require_runs,
     show_chart,
     show_notes,
-    show_table,
     sidebar_filters,
 )
 from pitfalls.app.results.comparing import Comparison
-from pitfalls.app.results.readable import (
-    against_guessing,
-    is_share,
-    measure_names,
-    measure_text,
-)
-from pitfalls.app.selection import GROUPS, Only
+from pitfalls.app.results.readable import against_guessing, is_share, measure_names, measure_text
+from pitfalls.app.selection import GROUPS, Only, group_columns, grouping
 
 _VIEWS = {"measures": "Differences", "cases": "Fixed and broken cases", "baseline": "Against guessing"}
-_MOST_STEPS = 40  # of each run side by side; the Runs page has them all
 
 
 def page() -> None:
-    st.title("Compare")
+    st.title("Compare", anchor=False)
     require_runs()
     only = sidebar_filters()
     view = links.tabs("view", _VIEWS)
@@ -41,9 +38,9 @@ def page() -> None:
         found = ask(workbench().comparison, *sides, **only)
         if view == "measures":
             _headline(found)
-            _measures(found, kind=sides[0].partition(":")[0])
+            _measures(found, sides)
         else:
-            _cases(found)
+            cases_view(found)
 
 
 def _headline(found: Comparison) -> None:
@@ -61,62 +58,40 @@ def _headline(found: Comparison) -> None:
         st.warning("  \n".join(map(plain, found.caveats)))
 
 
-def _measures(found: Comparison, kind: str) -> None:
-    names = measure_names(workbench().catalogue())
-    table = found.table
-    has_shares = (table.measure.map(is_share) & (table.pairs > 0)).any()
-    if has_shares and (clicked := show_chart(workbench().figure(table), "changes")):
-        behind = {"outcome": "right"} if clicked[0] == "accuracy" else {"pitfall": clicked[0], "verdict": "counted"}
-        links.go("runs", **behind, **{kind: [found.a, found.b]})
+def _measures(found: Comparison, sides: tuple[str, str]) -> None:
+    figure = {"figure": "comparison", "a": sides[0], "b": sides[1]}
+    compared = found.table[found.table.pairs > 0]
+    if compared.measure.map(is_share).any() and (clicked := show_chart(workbench().figure(found.table), "changes")):
+        links.go("runs", **figure, measure=clicked[0])
     st.caption(
-        "B minus A, with 95% intervals. Click a point for its runs. “Better” and “worse” allow for testing many "
-        "measures at once (Holm's correction), so an interval can miss zero without earning either."
+        "B minus A, with 95% intervals. Click a point or a share for its runs. “Better” and “worse” allow for testing "
+        "many measures at once (Holm's correction), so an interval can miss zero without earning either."
     )
-    shown = pd.DataFrame(
-        {
-            "Measure": names[row["measure"]],
-            "Cases": row["pairs"],
-            **{side.capitalize(): measure_text(row["measure"], row[side]) for side in ("a", "b", "difference")},
-            "95% interval": " to ".join(measure_text(row["measure"], row[end]) for end in ("ci_low", "ci_high")),
-            "p": f"{row['p']:.2g}",
-            "Adjusted p": f"{row['p_adjusted']:.2g}",
-            "B is": row["change"],
-        }
-        for row in table[table.pairs > 0].to_dict("records")
-    )
-    show_table(shown, "comparison", download=False, height=700)
-    download_csv(table, "comparison")
+    names = measure_names(workbench().catalogue())
+    shown = pd.DataFrame([_readable(row, names) for row in compared.to_dict("records")])
+    addresses = {}
+    for side in "ab":
+        addresses[side.upper()] = [
+            links.href("runs", **figure, measure=measure, part=side) if is_share(measure) else ""
+            for measure in compared.measure
+        ]
+    link_table(shown, addresses, height=700)
+    download_csv(found.table, "comparison")
 
 
-def _cases(found: Comparison) -> None:
-    st.markdown(
-        f"**B fixed {found.fixed:,} cases and broke {found.broken:,}.** Some cases change on any second try. "
-        "Click one to read its runs side by side."
-    )
-    cases = list(dict.fromkeys([*found.changed.case_id, *sorted(found.pairs.case_id)]))
-    if len(found.changed):
-        clicked = show_table(found.changed, "changed-cases", percent=("a", "b"), selectable=True, height=213)
-        if clicked is not None:
-            links.put(case=cases[clicked])
-    case = links.choose("Case", "case", {case: case for case in cases})
-    runs = found.contrasting_runs(case)
-    for place, side, name, ids in zip(st.columns(2), "AB", (found.a, found.b), runs, strict=True):
-        with place:
-            st.subheader(plain(f"{side}: {name}"), anchor=False)
-            several = max(map(len, runs)) > 1
-            _run(links.choose("Run", f"run_{side.lower()}", ids) if several else next(iter(ids)))
-
-
-def _run(run_id: str) -> None:
-    story, hidden = ask(workbench().story, run_id), workbench().hidden_pitfalls(run_id, reviewer())
-    run, pins = story.run, [pin for pin in story.pins if pin.pitfall.id not in hidden]
-    if st.button("Open this run", key=f"open:{run_id}"):
-        links.go("runs", run=run_id)
-    st.html(header_html(run, pins) + steps_html(run.steps[:_MOST_STEPS], pins))
-    if len(run.steps) > _MOST_STEPS:
-        st.caption(f"Open the run for its other {len(run.steps) - _MOST_STEPS:,} steps.")
-    if ending := ending_html(run, pins):
-        st.html(ending)
+def _readable(row: Mapping[Any, Any], names: Mapping[str, str]) -> dict[str, object]:
+    text = partial(measure_text, row["measure"])
+    return {
+        "Measure": names[row["measure"]],
+        "Cases": row["pairs"],
+        "A": text(row["a"]),
+        "B": text(row["b"]),
+        "Difference": text(row["difference"]),
+        "95% interval": f"{text(row['ci_low'])} to {text(row['ci_high'])}",
+        "p": f"{row['p']:.2g}",
+        "Adjusted p": f"{row['p_adjusted']:.2g}",
+        "B is": row["change"],
+    }
 
 
 def _baseline(only: Only) -> None:
@@ -124,18 +99,20 @@ def _baseline(only: Only) -> None:
         "The guesser reads no telemetry. It names the commonest component and reason among the dataset's other cases, "
         "and the middle of the time window. An agent that does not beat it may only know what usually breaks."
     )
-    groups = {name: name for name in GROUPS if name != "outcome"}
-    by = links.choose_many("Group by", "by", groups, placeholder="model, config") or ("model", "config")
+    choices = {name: name for name in GROUPS if name != "outcome"}
+    by = links.choose_many("Group by", "by", choices, placeholder="model, config") or ("model", "config")
     table = ask(workbench().baseline, by, **only)
     if table.empty:
         st.info("No scored run with a known truth matches. Import the truth on the Data page, or loosen the filters.")
         return
-    shown = table[[*by]].assign(result=[against_guessing(row) for _, row in table.iterrows()])
+    keys = group_columns(grouping(by), table)
+    shown = table[keys].assign(result=[against_guessing(row) for _, row in table.iterrows()])
     shown = shown.join(table[["cases", "agent", "guesser"]])
     if "shared_cases" in table and not table["shared_cases"].equals(table["cases"]):
         shown = shown.join(table[["shared_cases", "shared_agent"]])
         show_notes(table)
-    clicked = show_table(shown, "baseline", percent=("agent", "guesser"), selectable=True, download=False)
-    download_csv(table, "baseline")
-    if clicked is not None:
-        links.go("runs", **{name: table[name].iloc[clicked] for name in by if name in SHARED_FILTERS})
+    runs = links.current().on("runs")
+    addresses = [runs.of_group(row, grouping(by)).address for row in table.to_dict("records")]
+    link_table(shown, {keys[0]: addresses}, percent=("agent", "guesser", "shared_agent"))
+    st.caption("Click a group for all its runs.")
+    download_csv(table, "baseline", by=by)

@@ -2,22 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from pitfalls.app.dashboard import links
+from pitfalls.app.dashboard.short_names import short_names
+from pitfalls.app.dashboard.view_state import View
 from pitfalls.app.html_templates import render
 from pitfalls.app.results.chart_style import COLOURS, GREY, by_category
 from pitfalls.app.results.rate_chart import verdict_behind
 from pitfalls.app.results.readable import UNKNOWN, on_shared_cases, rests_on
 from pitfalls.taxonomy.pitfall import Pitfall
-
-Link = dict[str, str]  # the filters of the runs behind a cell
-
-_STYLE = files(__package__).joinpath("heat_map.css").read_text("utf-8")
-_SCRIPT = files(__package__).joinpath("heat_map.js").read_text("utf-8")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,37 +23,35 @@ class _Cell:
     shared: str  # the same on the cases that all groups have; empty if those are all of its own
     shade: str  # a CSS colour
     about: str  # shown on hovering
-    link: Link
+    address: str  # of the runs behind it
 
 
-def heat_map(rates: pd.DataFrame, scores: pd.DataFrame, by: str, catalogue: Sequence[Pitfall]) -> Link | None:
-    """Pitfalls down, the groups of `by` across, and each group's accuracy last. Gives the cell just clicked."""
+def heat_map(rates: pd.DataFrame, scores: pd.DataFrame, by: str, catalogue: Sequence[Pitfall]) -> None:
+    """Pitfalls down, the groups of `by` across, and each group's accuracy last."""
     groups = list(scores[by])
+    runs = links.current().on("runs")
     rows = {(row[by], row["pitfall"]): row for row in rates.to_dict("records")}
     lines = []
     for pitfall in by_category(catalogue):
-        cells = [_rate_cell(rows[group, pitfall.id], by, pitfall) for group in groups]
+        cells = [_rate_cell(rows[group, pitfall.id], by, pitfall, runs) for group in groups]
         lines.append((pitfall.name, cells))
-    accuracy = [_accuracy_cell(row, by) for row in scores.to_dict("records")]
-    table = render("dashboard/overview/heat_map.html", groups=groups, lines=lines, accuracy=accuracy)
-
-    component = st.components.v2.component("heat_map", css=_STYLE, js=_SCRIPT, isolate_styles=False)
-    clicked: Link | None = component(key=f"heat-{by}", data=table, on_cell_change=lambda: None).get("cell")
-    return clicked
+    accuracy = [_accuracy_cell(row, by, runs) for row in scores.to_dict("records")]
+    st.html(render("dashboard/overview/heat_map.html", groups=short_names(groups), lines=lines, accuracy=accuracy))
 
 
-def _rate_cell(row: Mapping[Any, Any], by: str, pitfall: Pitfall) -> _Cell:
-    link = {"pitfall": pitfall.id, "verdict": verdict_behind(row), by: row[by]}
+def _rate_cell(row: Mapping[Any, Any], by: str, pitfall: Pitfall, runs: View) -> _Cell:
+    link = runs.of_group(row, by).changed(pitfall=pitfall.id, verdict=verdict_behind(row))
     lines = [row[by], *rests_on(row), *on_shared_cases(row, "assessed", "rate")]
     return _cell(row["rate"], _shared(row, "assessed", "rate"), COLOURS[pitfall.category], lines, link)
 
 
-def _accuracy_cell(row: Mapping[Any, Any], by: str) -> _Cell:
+def _accuracy_cell(row: Mapping[Any, Any], by: str, runs: View) -> _Cell:
     basis = f"{row['right']:,} right of {row['scored']:,} scored"
     if row["scored"]:
         basis += f" (95% interval {row['ci_low']:.1%} to {row['ci_high']:.1%})"
     lines = [row[by], basis, *on_shared_cases(row, "scored", "strict")]
-    return _cell(row["strict"], _shared(row, "scored", "strict"), GREY, lines, {"outcome": "right", by: row[by]})
+    link = runs.of_group(row, by).changed(outcome="right")
+    return _cell(row["strict"], _shared(row, "scored", "strict"), GREY, lines, link)
 
 
 def _shared(row: Mapping[Any, Any], count: str, figure: str) -> str:
@@ -66,10 +61,10 @@ def _shared(row: Mapping[Any, Any], count: str, figure: str) -> str:
     return UNKNOWN if pd.isna(share) else f"{share:.0%}"
 
 
-def _cell(share: float, shared: str, colour: str, lines: Sequence[str], link: Link) -> _Cell:
+def _cell(share: float, shared: str, colour: str, lines: Sequence[str], link: View) -> _Cell:
     """From clear to the colour, so that the page's own text colour stays readable on it."""
     about = "\n".join(lines)
     if pd.isna(share):
-        return _Cell(UNKNOWN, "", "transparent", about, link)
+        return _Cell(UNKNOWN, "", "transparent", about, link.address)
     opacity = round(15 + 190 * share)  # of 255
-    return _Cell(f"{share:.0%}", shared, f"{colour}{opacity:02x}", about, link)
+    return _Cell(f"{share:.0%}", shared, f"{colour}{opacity:02x}", about, link.address)

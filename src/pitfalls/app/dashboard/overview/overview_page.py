@@ -1,9 +1,10 @@
 """Which pitfalls, how often, for which model and domain?"""
 
-from typing import Any
+from functools import partial
 
 import pandas as pd
 import streamlit as st
+from markupsafe import Markup
 
 from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import ask, workbench
@@ -20,60 +21,67 @@ from pitfalls.app.dashboard.widgets import (
     show_table,
     sidebar_filters,
 )
+from pitfalls.app.html_templates import macro
 from pitfalls.app.results import share_columns
+from pitfalls.app.results.main_finding import MainFinding, main_finding
 from pitfalls.app.results.readable import cases_differ
 from pitfalls.app.results.table_notes import notes_of
-from pitfalls.app.selection import Only
+from pitfalls.app.selection import NO_CAUSE, Only
+from pitfalls.stats.attribution import LEVEL
 from pitfalls.taxonomy.catalogue import PAPER
-from pitfalls.taxonomy.plurals import counted
 
+_TEMPLATE = "dashboard/overview/finding.html"
 _VIEWS = {"rates": "Rates", "findings": "Model or framework?", "tables": "Tables and CSV"}
-_NOTE: dict[str, Any] = {"delta_color": "off", "delta_arrow": "off"}
+_MOST_GROUPS_SIDE_BY_SIDE = 9
+_WIDTH_OF_NAMES = 3  # in cells of a heat map
 
 
 def page() -> None:
-    st.title("Overview")
+    st.title("Overview", anchor=False)
     require_runs()
     only = sidebar_filters()
-    scores = ask(workbench().overview, **only)[""].scores
-    if scores.empty:
+    tables = ask(workbench().overview, **only)
+    if tables[""].scores.empty:
         st.info("No runs match. Loosen the filters on the left.")
         return
-    _headline(scores)
-    {"rates": _rates, "findings": findings_view, "tables": _tables}[links.tabs("view", _VIEWS)](only)
+    found = main_finding(tables[""], workbench().catalogue())
+    about_models = _about_models(found, len(tables["model"].scores), only)
+    st.html(macro(_TEMPLATE, "finding")(found, about_models, links.href))
+    match links.tabs("view", _VIEWS):
+        case "rates":
+            _deciders(found)
+            _rates(only)
+            _heat_maps(only)
+        case "findings":
+            findings_view(only)
+        case "tables":
+            _tables(only)
 
 
-def _headline(scores: pd.DataFrame) -> None:
-    row = scores.to_dict("records")[0]
-    runs, strict, partial = st.columns(3)
-    runs.metric("Runs", f"{row['runs']:,}", f"{row['scored']:,} scored, {row['unscored']:,} unscored", **_NOTE)
-    if row["scored"]:
-        interval = f"{counted(row['right'], 'run')}; 95% interval {row['ci_low']:.1%} to {row['ci_high']:.1%}"
-        strict.metric("Fully right", f"{row['strict']:.1%}", interval, **_NOTE)
-        partial.metric("Partial score", f"{row['partial']:.1%}", "Mean share of the elements asked for", **_NOTE)
+def _about_models(found: MainFinding, models: int, only: Only) -> Markup:
+    """Whether the leading pitfall belongs to a model or to all, as the tab of that name has it."""
+    leading = found.leaders[0].pitfall if found.leaders else None
+    row = None
+    if leading and models > 1:
+        findings = ask(workbench().model_or_framework, LEVEL, **only).findings
+        row = findings[findings.pitfall == leading.id].to_dict("records")[0]
+    return macro(_TEMPLATE, "whose")(row, LEVEL, links.href)
+
+
+def _deciders(found: MainFinding) -> None:
+    if found.decided:
+        st.subheader("What decided the failures", anchor=False)
+        st.html(macro(_TEMPLATE, "deciders")(found.decided, NO_CAUSE, links.href))
 
 
 def _rates(only: Only) -> None:
-    pitfalls = workbench().catalogue()
-    tables = ask(workbench().overview, **only)
-    rates = tables[""].rates
+    st.subheader("How often each pitfall occurs", anchor=False)
+    rates = ask(workbench().overview, **only)[""].rates
     if clicked := show_chart(workbench().figure(rates), "rates"):
         links.go("runs", pitfall=clicked[0], verdict=clicked[1])
     with st.container(horizontal=True, vertical_alignment="center"):
         _basis(rates)
-        download_csv(rates, "pitfall-rates")
-    scores = {by: tables[by].scores for by in ("model", "domain")}
-    side_by_side = sum(map(len, scores.values())) <= 9
-    places = (
-        st.columns([len(table) + 3 for table in scores.values()]) if side_by_side else [st.container() for _ in scores]
-    )
-    for place, by in zip(places, scores, strict=True):
-        with place:
-            st.subheader(f"By {by}")
-            if link := heat_map(tables[by].rates, tables[by].scores, by, pitfalls):
-                links.go("runs", **link)
-            if cases_differ(tables[by].rates) or cases_differ(tables[by].scores):
-                st.warning("These were not run on the same cases. In brackets: the figure on the cases that all have.")
+        download_csv(partial(workbench().rates, **only), "pitfall-rates")
 
 
 def _basis(rates: pd.DataFrame) -> None:
@@ -84,14 +92,30 @@ def _basis(rates: pd.DataFrame) -> None:
     st.caption("  \n".join(map(plain, lines)))
 
 
+def _heat_maps(only: Only) -> None:
+    tables = ask(workbench().overview, **only)
+    groups = {by: len(tables[by].scores) for by in ("model", "domain")}
+    if sum(groups.values()) <= _MOST_GROUPS_SIDE_BY_SIDE:
+        places = st.columns([count + _WIDTH_OF_NAMES for count in groups.values()])
+    else:
+        places = [st.container() for _ in groups]
+    for place, by in zip(places, groups, strict=True):
+        with place:
+            st.subheader(f"By {by}", anchor=False)
+            heat_map(tables[by].rates, tables[by].scores, by, workbench().catalogue())
+            if cases_differ(tables[by].rates) or cases_differ(tables[by].scores):
+                st.warning("These were not run on the same cases. In brackets: the figure on the cases that all have.")
+
+
 def _tables(only: Only) -> None:
+    """As `pitfalls stats` and `pitfalls scores` give them. The corrected rates are on Quality."""
     by = ",".join(links.choose_many("Group by", "by", group_choices(), placeholder="All runs together"))
-    st.subheader("Pitfall rates")
-    rates = ask(workbench().rates, by, corrected=bool(ask(workbench().audited_runs)), **only)
-    show_table(rates, "pitfall-rates", percent=share_columns.RATES)
+    st.subheader("Pitfall rates", anchor=False)
+    rates = ask(workbench().rates, by, **only)
+    show_table(rates, "pitfall-rates", percent=share_columns.RATES, by=by)
     show_notes(rates)
-    st.subheader("Accuracy")
+    st.subheader("Accuracy", anchor=False)
     scores = ask(workbench().scores, by, **only)
-    show_table(scores, "scores", percent=share_columns.SCORES)
+    show_table(scores, "scores", percent=share_columns.SCORES, by=by)
     show_notes(scores)
     process_view(by, only)

@@ -7,18 +7,18 @@ import streamlit as st
 
 from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import ask, workbench
+from pitfalls.app.dashboard.link_table import link_table
+from pitfalls.app.dashboard.view_state import COUNTED
 from pitfalls.app.dashboard.widgets import download_csv, plain, require_runs, show_notes, show_table, sidebar_filters
 from pitfalls.app.results.readable import agreement_table, cases_differ, rates_table
 from pitfalls.app.results.table_notes import notes_of
-from pitfalls.app.review.quality import Agreement
-from pitfalls.app.selection import Only, groups
+from pitfalls.app.selection import Only
 from pitfalls.taxonomy.label import Origin
 
 _TABS = {"agreement": "Agreement", "corrected": "Corrected rates", "reviewers": "Among reviewers"}
 _GROUPS = {"": "All runs", "model": "Model", "domain": "Domain", "config": "Config", "model,domain": "Model and domain"}
 _ORIGINS = {Origin.JUDGE: "The judge", Origin.RULE: "The rules", Origin.HUMAN: "People"}
-_CELLS = {"both_present": (True, True), "only_a": (True, False), "only_b": (False, True), "both_absent": (False, False)}
-_MOST_IN_A_LINK = 1000
+_CELLS = {"both_present": "Both present", "only_a": "Only A", "only_b": "Only B", "both_absent": "Both absent"}
 
 
 def page() -> None:
@@ -48,13 +48,11 @@ def _agreement(only: Only) -> None:
     if len(authors) < 2 or len(names) < 2:
         st.info("Agreement needs two sources of labels. Run the judge on the Data page, or label runs under Review.")
         return
+    checked = "rule" if "rule" in names and "human" not in names else next(iter(names))
+    likeliest = [name for name in (checked, "human") if name in names]
     with st.container(horizontal=True):
-        first = "rule" if "rule" in names and "human" not in names else next(iter(names))
-        a = links.choose("Check these labels (A)", "a", {first: ""} | names)
-        others = {key: name for key, name in names.items() if key != a}
-        b = links.choose(
-            "Against these, taken as right (B)", "b", ({"human": ""} if "human" in others else {}) | others
-        )
+        labels = {"a": "Check these labels (A)", "b": "Against these, taken as right (B)"}
+        a, b = links.choose_two(labels, dict.fromkeys(likeliest, "") | names)
     found = ask(workbench().agreement_of, a, b, **only)
     caveats = [note for note in notes_of(found.table) if note not in found.warnings]
     (st.warning if found.is_weak else st.caption)(plain(" ".join(caveats)))
@@ -64,27 +62,16 @@ def _agreement(only: Only) -> None:
     if table.empty:
         return
     shown = agreement_table(table, workbench().catalogue())
-    if (row := show_table(shown, "agreement", selectable=True, download=False)) is not None:
-        links.put(pitfall=table["pitfall"].iloc[row])
+    pitfalls = list(table["pitfall"])
+    addresses = {}
+    for cell, heading in _CELLS.items():
+        addresses[heading] = [
+            links.href("runs", figure="agreement", measure=pitfall, a=a, b=b, part=cell) for pitfall in pitfalls
+        ]
+    pointed_at = links.current().pitfall
+    link_table(shown, addresses, current=pitfalls.index(pointed_at) if pointed_at in pitfalls else None)
+    st.caption("Click a count to read its runs. “Only A” and “Only B” are where the two differ.")
     download_csv(found.table, "agreement")
-    _confusion(found, dict(zip(table["pitfall"], shown["Pitfall"], strict=True)), only)
-
-
-def _confusion(found: Agreement, names: dict[str, str], only: Only) -> None:
-    st.subheader("Where they differ")
-    with st.container(width=420):
-        pitfall = links.choose("Pitfall", "pitfall", names)
-    counts = found.table.set_index("pitfall").loc[pitfall]
-    with st.container(width=640):
-        for column, cells in zip(st.columns(2), [("both_present", "only_b"), ("only_a", "both_absent")], strict=True):
-            for cell in cells:
-                a, b = _CELLS[cell]
-                said = f"A: {'present' if a else 'absent'}, B: {'present' if b else 'absent'}"
-                if column.button(f"**{counts[cell]:,}** · {said}", disabled=not counts[cell], width="stretch"):
-                    runs = workbench().runs_in_agreement(found, pitfall, **only)
-                    ids = runs["run_id"][(runs["a"] == a) & (runs["b"] == b)]
-                    links.go("runs", ids=",".join(ids[:_MOST_IN_A_LINK]), focus=pitfall)
-    st.caption(f"Click a cell to read its runs, up to {_MOST_IN_A_LINK:,} of them.")
 
 
 def _corrected(only: Only) -> None:
@@ -99,14 +86,14 @@ def _corrected(only: Only) -> None:
         "The raw rate takes each label as it is. The corrected rate allows for the errors that the audit found in the "
         "machine's verdicts, each group from its own audited runs. Intervals are 95%. Click a row to read its runs."
     )
-    row = show_table(
-        rates_table(table, by, workbench().catalogue()), "corrected", selectable=True, download=False, height=560
-    )
+    shown = rates_table(table, by, workbench().catalogue())
+    shown.insert(list(shown).index("Assessed"), "Present", table["present"])
+    runs = links.current().on("runs", verdict=COUNTED)
+    addresses = (runs.of_group(row, by).changed(pitfall=row["pitfall"]).address for row in table.to_dict("records"))
+    link_table(shown, {"Present": addresses}, height=560)
     if cases_differ(table):
         show_notes(table)
-    download_csv(table, "corrected-rates")
-    if row is not None:
-        links.go("runs", verdict="counted", **{name: table[name].iloc[row] for name in (*groups(by), "pitfall")})
+    download_csv(table, "corrected-rates", by=by)
 
 
 def _reviewers(only: Only) -> None:

@@ -2,10 +2,11 @@
 
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlencode
 
 import streamlit as st
+from markupsafe import Markup
 
+from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import ask, workbench
 from pitfalls.app.dashboard.runs.graph_picture import edges_by_stroke, graph_dot
 from pitfalls.app.dashboard.widgets import download_csv, plain
@@ -24,6 +25,8 @@ _LONG_LIST = 25  # components; in a longer list, the true and the answered ones 
 
 def evidence_view(run: Run) -> None:
     st.html(Path(__file__).with_name("evidence.css"))
+    if notice := leak_notice(run):
+        st.html(notice)
     if run.truth and run.truth.metric is Metric.GRAPH:
         _graphs(run, run.truth)
     if not run.steps:
@@ -34,10 +37,10 @@ def evidence_view(run: Run) -> None:
     _claims(run, claims)
 
 
-def leak_notice(run: Run) -> None:
-    """Nothing, unless the run read the truth."""
-    if leaks := workbench().leaks_of(run, ask(workbench().leak_names)):
-        st.html(macro(_TEMPLATE, "leak_notice")(leaks, _step_url))
+def leak_notice(run: Run) -> Markup:
+    """Empty, unless the run read the truth."""
+    leaks = workbench().leaks_of(run, ask(workbench().leak_names))
+    return macro(_TEMPLATE, "leak_notice")(leaks, _step_url) if leaks else Markup()
 
 
 def _graphs(run: Run, truth: Truth) -> None:
@@ -87,5 +90,4 @@ def _claims(run: Run, claims: list[Claim]) -> None:
 
 def _step_url(number: int | None) -> str:
     """The link to that step of the open run, with the page's filters kept."""
-    kept = {name: st.query_params.get_all(name) for name in st.query_params if name != "view"}
-    return "?" + urlencode({**kept, "step": number}, doseq=True)
+    return links.current().changed(view="", quote="", step=str(number)).address
