@@ -90,7 +90,8 @@ def test_a_runs_text_stays_text_on_every_page(store, dashboard, page):
         expect(page.get_by_label("Your name").first).to_be_visible()
         settle(page)
         expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
-        live = 'img[src*="planted"], a[href*="planted"], .katex, .stMarkdownColoredText, [data-testid="stException"]'
+        links = 'a[href*="/planted"], a[href*="/www.planted"]'  # the pages' own links hold names, but encoded
+        live = f'img[src*="planted"], {links}, .katex, .stMarkdownColoredText, [data-testid="stException"]'
         assert page.locator(live).count() == 0, view
         assert "a fault of its own" not in page.inner_text("body"), view
         if view == "runs?run=r0":

@@ -175,7 +175,7 @@ def test_a_corrected_label_keeps_ones_place_and_can_be_taken_back(tab, path):
     moved(tab, tab.go_back)
     assert tab.get_by_role("link", name="Next").get_attribute("href").endswith(f"run={ids[5]}")
     label.get_by_role("button", name="Take back").click()
-    expect(label).to_contain_text("judge second")
+    expect(label.get_by_role("button", name="Confirm")).to_be_visible()
     assert listed(path, address).ids == ids
 
 

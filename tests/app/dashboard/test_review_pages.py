@@ -100,6 +100,6 @@ def test_triage_by_keyboard_and_then_the_runs_behind_a_disagreement(store, dashb
     assert item_on(page) == second and decisions(store, "ann")["withdrawn"].iloc[-1]
 
     page.goto(f"{dashboard}/quality")
-    page.get_by_role("button", name="1 · A: present, B: absent").click()
+    page.locator('a[href*="part=only_a"]', has_text="1").click()
     page.wait_for_url(f"**/runs?*ids={audited}*")
     page.context.close()

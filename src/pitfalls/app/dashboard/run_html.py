@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from pitfalls.app.dashboard.text_boxes import Box, Sought, text_box
+from pitfalls.app.dashboard.text_boxes import Sought, text_box
 from pitfalls.app.html_templates import macro
 from pitfalls.app.results.story import Pin, Story, answer_lines, facts, truth_lines
 from pitfalls.taxonomy.label import Label

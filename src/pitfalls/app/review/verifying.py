@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from pitfalls.app.judging.store_pitfalls import catalogue, questions
+from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.app.review.cards import Answer, Card, agreement_with
 from pitfalls.classifiers.judge.quotes import Quotes
 from pitfalls.runs_db.filters import ALL_RUNS
@@ -13,8 +13,8 @@ from pitfalls.runs_db.runs.run_queries import find_run
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.choices import member
 from pitfalls.taxonomy.decisive import DECISIVE, DECISIVE_QUESTION
-from pitfalls.taxonomy.grade import GRADE_QUESTION, verdicts_for
 from pitfalls.taxonomy.errors import PitfallsError
+from pitfalls.taxonomy.grade import GRADE_QUESTION, verdicts_for
 from pitfalls.taxonomy.label import Label, Occurrence, Queue, Verdict
 from pitfalls.taxonomy.pitfall import find_pitfall
 from pitfalls.taxonomy.run import Run

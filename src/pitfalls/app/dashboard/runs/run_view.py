@@ -24,7 +24,6 @@ from pitfalls.app.results.trail import Trail, trails
 from pitfalls.app.review.verifying import own_label
 from pitfalls.taxonomy.grade import GRADE_QUESTION
 from pitfalls.taxonomy.run import Part, Run, Step
-from pitfalls.taxonomy.scoring.answer_scores import score
 
 _READER = "dashboard/runs/reader.html"
 _LABELS = "dashboard/runs/labels.html"
