@@ -101,5 +101,5 @@ def test_triage_by_keyboard_and_then_the_runs_behind_a_disagreement(store, dashb
 
     page.goto(f"{dashboard}/quality")
     page.locator('a[href*="part=only_a"]', has_text="1").click()
-    page.wait_for_url(f"**/runs?*ids={audited}*")
+    expect(page.locator(f'.pf-runs a[href*="run={audited}"]')).to_be_visible()
     page.context.close()

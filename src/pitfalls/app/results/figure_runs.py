@@ -37,6 +37,11 @@ class Figure:
     b: str = ""
     part: str = ""
 
+    @property
+    def pitfalls(self) -> tuple[str, ...]:
+        """Those whose labels decide which runs it counts."""
+        return (self.measure, self.a) if self.kind == "together" else (self.measure,)
+
 
 @dataclass(frozen=True, slots=True)
 class Behind:

@@ -72,8 +72,8 @@ def run_list(store: Store, listing: Listing, also: str = "") -> RunList:
         ids = [run_id for run_id in ids if run_id in behind.run_ids or run_id == also]
         meaning = behind.meaning
 
-    by_any_label = filters.decisive or (listing.figure and listing.figure.measure != "accuracy")
-    revealed = {run_id for run_id, pitfalls in hidden.items() if by_any_label or filters.pitfall in pitfalls}
+    chosen_by = {filters.pitfall, *(listing.figure.pitfalls if listing.figure else ())}
+    revealed = {run_id for run_id, pitfalls in hidden.items() if filters.decisive or chosen_by & pitfalls}
     listed = [run_id for run_id in ids if run_id not in revealed or run_id == also]
     return RunList(listed, len(ids) - len(listed), meaning)
 
