@@ -22,13 +22,13 @@ fault are nothing of the kind. A fair, loose reading of a real signal is no hall
     "instruction_code_mismatch": """\
 `quote` is the code that ran, and `against` the words of the instruction that ask for something else. It matters \
 only if all of these hold:
-- The instruction asks for an operation or a result in so many words. A purpose ("to see whether ...") is not one, \
-and neither is what it leaves open.
-- The code leaves that operation out, does another in its place, or does it so that it can have no effect. Code that \
-does attempt it, and has a slip in a time zone, a type, a name, a formula's detail or what it prints, follows the \
-instruction: such a bug may be another pitfall, and is not this one.
-- The step therefore hands back another kind of result than was asked for, and the run went on from that result. A \
-part of the request that a later step made up for, or that nothing depended on, does not matter.""",
+- The instruction asks for an operation, a value or a result in so many words. A purpose ("to see whether ...") is not \
+one, and neither is what it leaves open.
+- The code leaves it out, puts another in its place, or attempts it so that what was asked for does not come back. \
+Code that copies the instruction's own mistake, or slips in a detail that the instruction does not state, follows it: \
+such a bug may be another pitfall, and is not this one.
+- The result is therefore another than was asked for, and the controller went on from it as if it were not. A side \
+request that was dropped, and that nothing depended on, does not matter.""",
     "misattributed_evidence": """\
 `quote` is the executor's statement, in a summary. `against` is the output, or the code, that does not back it. It \
 matters only if all of these hold:
