@@ -34,6 +34,8 @@ _SETTINGS = {
     "server.maxUploadSize": 2000,
     "theme.light.primaryColor": "#1668a8",
     "theme.dark.primaryColor": "#3f8fd2",
+    "theme.light.backgroundColor": "#ffffff",  # these two are --pf-page in style.css
+    "theme.dark.backgroundColor": "#171614",
     "theme.baseFontSize": 15,
     "theme.headingFontSizes": ["1.9rem", "1.4rem", "1.15rem"],
 }

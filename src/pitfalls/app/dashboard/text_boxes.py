@@ -27,6 +27,7 @@ _ENDS_OF_PROSE = Ends(5)
 _ABOVE_A_QUOTE = 2  # rows, which is enough for a table's head
 _COLUMNS = re.compile(r"\S(?: {2,}|\t| \| )\S")
 _LINES_LOOKED_AT = 40
+_ROWS_MEASURED = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,7 @@ class Box:
     name: str  # its heading
     style: str  # CSS classes
     passages: list[Passage]  # none if the part is empty
+    indent: int  # spaces that its first line has lost
 
 
 _Span = TypeVar("_Span", Mark, Coloured)
@@ -99,7 +101,7 @@ def text_box(
         ends = ends._replace(first=_ABOVE_A_QUOTE)
     spans = [(mark.start, mark.end) for mark in marks]
     passages = [_passage(text, each, marks, coloured) for each in stretches(text, spans, ends, is_table=is_table)]
-    return Box(name, style, passages)
+    return Box(name, style, passages, _lost_indent(text) if is_table else 0)
 
 
 def _quotes(text: str, part: Part | None, pins: Sequence[Pin]) -> Iterator[Mark]:
@@ -155,6 +157,15 @@ def _has_columns(text: str) -> bool:
     lines = [line for line in text.split("\n", _LINES_LOOKED_AT)[:_LINES_LOOKED_AT] if line.strip()]
     in_columns = sum(bool(_COLUMNS.search(line)) for line in lines)
     return in_columns > 1 and 2 * in_columns >= len(lines)
+
+
+def _lost_indent(table: str) -> int:
+    """Harnesses strip their outputs, which moves the head of a pandas table to the left. Its lines are equally long."""
+    head, *rows = table.split("\n", _ROWS_MEASURED + 1)[: _ROWS_MEASURED + 1]
+    widths = {len(row) for row in rows if row.strip()}
+    if len(widths) != 1 or head.startswith(" ") or "|" in head or "\t" in head:
+        return 0
+    return max(0, widths.pop() - len(head))
 
 
 def _locate(quote: str, text: str) -> tuple[int, int] | None:

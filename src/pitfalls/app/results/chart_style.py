@@ -58,4 +58,5 @@ def names_above_rows(figure: "go.Figure") -> None:
         margin={"l": 10, "r": 45 if layout.xaxis.range else 10},  # a fixed range has its figures at its end
     )
     figure.update_yaxes(showticklabels=False, range=[len(names) - 0.5, -0.8])
+    layout.shapes = [shape for shape in layout.shapes if shape.type == "line"]  # stripes would cross the names
     figure.update_traces(width=0.42, selector={"type": "bar"})

@@ -133,7 +133,7 @@ def facts(run: Run, grade: Label | None = None) -> list[tuple[str, str]]:
         "tokens": f"{tokens:,}" if tokens else "",
         "cost": f"${run.cost:.4f}" if run.cost else "",
     }
-    everything = [*particulars.items(), *run.tags.items(), *run.settings.items(), ("not read", run.unread)]
+    everything = [*particulars.items(), ("not read", run.unread), *run.tags.items(), *run.settings.items()]
     return [(name, value) for name, value in everything if value]
 
 
@@ -148,13 +148,13 @@ def answer_lines(run: Run) -> list[str]:
     return [prose or "(none)"]
 
 
-def truth_lines(run: Run) -> list[str]:
+def truth_lines(run: Run, *, with_asked: bool = True) -> list[str]:
     """The true faults, and what of them counts for the score."""
     run = on_one_clock(run)
     if run.truth is None:
         return ["(not known)"]
     lines = [str(fault) for fault in run.truth.faults]
-    if run.truth.asked:
+    if run.truth.asked and with_asked:
         lines.append(f"scored on: {', '.join(run.truth.asked)}")
     if not run.truth.complete:
         lines.append("(the files give only part of it)")

@@ -47,7 +47,7 @@ def _gist(step: Step) -> str:
     arguments = step.code[: 2 * _GIST].translate(str.maketrans("", "", '{}"'))
     call = f"{step.tool} {arguments}"
     text = step.instruction or (call if is_a_named_call else step.analysis) or step.user or call.strip() or step.output
-    return " ".join(text[: 2 * _GIST].split())[:_GIST]
+    return " ".join(text[: 2 * _GIST].replace("`", "").split())[:_GIST]
 
 
 def _failure(step: Step) -> str:

@@ -85,7 +85,7 @@ class Reader {
   // Back returns to where one was. A link goes to its target.
   arrive() {
     this.address = location.href;
-    const left = window.pitfalls.scrolled.get(location.href)?.pane;
+    const left = window.pitfalls?.scrolled.get(location.href)?.pane; // frame.js may not have run yet
     if (left === undefined) this.goTo(this.data.target.section, this.data.target.quoted);
     else this.pane.scrollTop = left;
     if (!document.activeElement?.matches("input, textarea, select")) this.pane.focus({ preventScroll: true });
@@ -114,7 +114,7 @@ class Reader {
   }
 
   scrolled() {
-    if (this.address === location.href) window.pitfalls.keepScroll({ pane: this.pane.scrollTop });
+    if (this.address === location.href) window.pitfalls?.keepScroll({ pane: this.pane.scrollTop });
     this.find(".pf-quoter").hidden = true;
     const name = this.topSection(60)?.dataset.section;
     const entry = name && this.find(`[data-goes-to="${name}"]`);

@@ -18,11 +18,12 @@ from pitfalls.app.dashboard.text_boxes import Sought
 from pitfalls.app.dashboard.view_state import View
 from pitfalls.app.html_templates import macro
 from pitfalls.app.results.run_list import Listing, match_pattern
-from pitfalls.app.results.story import Story, answer_lines, truth_lines
+from pitfalls.app.results.story import Standing, Story, answer_lines, truth_lines
 from pitfalls.app.results.story_text import story_text
 from pitfalls.app.results.trail import Trail, trails
 from pitfalls.app.review.verifying import own_label
 from pitfalls.taxonomy.grade import GRADE_QUESTION
+from pitfalls.taxonomy.pitfall import Pitfall
 from pitfalls.taxonomy.run import Part, Run, Step
 
 _READER = "dashboard/runs/reader.html"
@@ -55,7 +56,7 @@ def run_view(listing: Listing) -> None:
     neighbours = _neighbours(listing, run.id)
     list_page = neighbours.position // PAGE_SIZE + 1
     the_list = here.changed(run="", view="", run_b="", list_page=list_page if list_page > 1 else "")
-    answers = (answer_lines(run), truth_lines(run), story.score)
+    answers = (answer_lines(run), truth_lines(run, with_asked=False), story.score)
     parts = {"head": macro(_READER, "head")(run, *answers, here, the_list, neighbours, tabs)}
     section, quoted = _target(view, story)
     if tab != "evidence":
@@ -127,7 +128,7 @@ def _reading(story: Story, here: View, section: str) -> dict[str, Markup]:
     met = trails(run)
     questions = label_form.questions(story)
     own = {pitfall.id: own_label(standing, reviewer()) for pitfall, standing in questions}
-    labels = macro(_LABELS, "labels")(story, met, own, GRADE_QUESTION, here)
+    labels = macro(_LABELS, "labels")(story, _in_order(story), met, own, GRADE_QUESTION, here)
     return {
         "outline": macro(_READER, "outline")(outline(story, met), here),
         "labels": leak_notice(run) + labels,
@@ -136,10 +137,25 @@ def _reading(story: Story, here: View, section: str) -> dict[str, Markup]:
     }
 
 
+def _in_order(story: Story) -> list[tuple[Pitfall, Standing]]:
+    """The pitfalls that the reader may see, in the order in which they first show in the run."""
+    sections = _sections(story.run)
+    first: dict[str, int] = {}
+    for pin in story.pins:
+        if pin.section in sections and not pin.is_against:
+            first.setdefault(pin.label.pitfall, sections.index(pin.section))
+    visible = [(pitfall, standing) for pitfall, standing in story.standings if pitfall.id not in story.hidden]
+    return sorted(visible, key=lambda each: first.get(each[0].id, len(sections)))
+
+
+def _sections(run: Run) -> list[str]:
+    return [*(str(step.number) for step in run.steps), "end"]
+
+
 def _steps(story: Story, here: View, section: str, sought: Sequence[Sought]) -> Markup:
     """Of a very long run, the stretch that holds `section`."""
     run = story.run
-    sections = [*(str(step.number) for step in run.steps), "end"]
+    sections = _sections(run)
     position = min(sections.index(section), len(run.steps) - 1) if section in sections else 0
     start = max(position, 0) // _STEPS_AT_ONCE * _STEPS_AT_ONCE
     end = start + _STEPS_AT_ONCE
