@@ -30,6 +30,11 @@ def test_cases_run_side_by_side_and_a_second_command_adds_only_what_is_missing(l
     assert "3 more were there already" in said
 
 
+def test_a_study_says_what_it_waits_for(lab):
+    said = lab.run(in_turn(Response("Slow down.", 429, {"Retry-After": "0.5"}), answer()))
+    assert said.count("is at a rate limit. (Slow down.)") == 1
+
+
 def test_a_limit_takes_the_same_cases_for_every_config(lab):
     lab.run(ANSWER, "--limit", 1, cases=())
     lab.run(ANSWER, "--limit", 1, "--enriched", cases=())
