@@ -4,18 +4,16 @@ These methods give the records that pages draw, and change with the pages. So th
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
 
-from pitfalls.app.importing.import_job import ImportReport, Progress, import_paths, rename_runs
 from pitfalls.app.importing.label_import import Loaded, import_labels
 from pitfalls.app.improving import lessons
-from pitfalls.app.judging import judge_process
-from pitfalls.app.judging.classifying import LATEST, JudgeOptions
+from pitfalls.app.jobs import background
+from pitfalls.app.jobs.orders import Kind, Order
+from pitfalls.app.judging.classifying import LATEST
 from pitfalls.app.judging.definitions_file import load_definitions
-from pitfalls.app.judging.job_calls import Calls, job_setup
 from pitfalls.app.judging.store_pitfalls import pitfall_names
 from pitfalls.app.results import comparing, findings, rate_tables
 from pitfalls.app.results.run_list import Listing, Row, RunList, rows_of, run_list, table_of_list
@@ -38,6 +36,7 @@ from pitfalls.runs_db.proposals.stored_lessons import accepted_lessons
 from pitfalls.runs_db.runs.run_lists import right_runs_of_the_case
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.sums.measures import closest_pair
+from pitfalls.runs_db.views import list_steps
 from pitfalls.stats.attribution import Attribution
 from pitfalls.stats.gate import Gate
 from pitfalls.taxonomy.label import Occurrence, Queue
@@ -183,58 +182,31 @@ class PageWorkbench(Workbench):
 
     # Data
 
-    def import_uploads(
-        self, paths: Sequence[Path], truth: Path | None, names: dict[str, str], folder: Path, progress: Progress
-    ) -> ImportReport:
-        """`import_paths`, where the files under the temporary `folder` go by their path from there.
-
-        It renames no stored run. The report's `to_rename` has what the command would.
-        """
-        return import_paths(
-            self._store,
-            paths,
-            model=names["model"],
-            domain=names["domain"],
-            config=names["config"],
-            truth=truth,
-            progress=progress,
-            shown_from=folder,
-            asks_first=True,
-        )
-
-    def rename_runs(self, names_by_run: dict[str, dict[str, str]]) -> int:
-        """Do the renaming that an import's report proposes."""
-        return rename_runs(self._store, names_by_run)
+    def steps(self, **only: Unpack[Only]) -> pd.DataFrame:
+        """One row a step, with the columns of the view of that name."""
+        return list_steps(self._store, filters_of(self._store, only))
 
     def import_uploaded_labels(self, name: str, data: bytes, reviewer: str) -> Loaded:
         """`import_labels`, for a file that is in memory."""
         return import_labels(self._store, name, data, reviewer)
 
-    def start_judge(
-        self,
-        judge: Sequence[str],
-        *,
-        trusted: bool,
-        limit: int | None,
-        samples: int,
-        examples: bool,
-        context: int | None,
-        **calls: Unpack[Calls],
-    ) -> None:
-        """`classify` in a process that outlives the page. A visitor who is not `trusted` cannot choose the server."""
-        job = job_setup(self._store, calls)
-        options = JudgeOptions(
-            models=tuple(judge), samples=samples, examples=examples, context=context, limit=limit, filters=job.filters
-        )
-        judge_process.start_job(self._store, options, job.options, trusted=trusted)
-
-    def judge_status(self) -> judge_process.JobStatus | None:
-        """Of the last job that `start_judge` started."""
-        return judge_process.job_status(self._store)
-
-    def stop_judge(self) -> None:
-        judge_process.stop_job(self._store)
-
     def chosen_judge(self) -> str:
         """What was last given to `use_judge`."""
         return chosen_judge(self._store) or LATEST
+
+    # Background jobs
+
+    def start_job(self, order: Order, *, trusted: bool) -> None:
+        """In a process that outlives the page. A visitor who is not `trusted` cannot choose the model's server."""
+        background.start_job(self._store, order, trusted=trusted)
+
+    def job_status(self, kind: Kind) -> background.JobStatus | None:
+        """Of the last job of this kind."""
+        return background.job_status(self._store, kind)
+
+    def stop_job(self, kind: Kind) -> None:
+        background.stop_job(self._store, kind)
+
+    def settle_renaming(self, *, rename: bool) -> None:
+        """Do or drop the renaming that the last import proposed."""
+        background.settle_renaming(self._store, rename=rename)

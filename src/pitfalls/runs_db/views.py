@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from pitfalls.runs_db.connection import Connection, literal
+from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.labels.decisive_steps import DECISIVE_COLUMNS, with_decisive
 from pitfalls.runs_db.runs.graded_scores import SCORING_COLUMNS
 from pitfalls.runs_db.runs.run_queries import RUN_COLUMNS
@@ -59,6 +60,14 @@ def select(store: Store, query: str) -> "pd.DataFrame":
         except duckdb.Error as error:
             cause = str(error).partition("\n")[0]
             raise PitfallsError(f"{cause} The views are {', '.join(VIEWS)}.") from None
+
+
+def list_steps(store: Store, filters: Filters) -> "pd.DataFrame":
+    """The view `steps`, for the chosen runs."""
+    where, parameters = filters.where()
+    query = f"FROM ({VIEWS['steps']}) WHERE run_id IN (SELECT run_id FROM runs r WHERE {where}) ORDER BY run_id, step"
+    with store.reading() as db:
+        return db.frame(query, parameters)
 
 
 def export_parquet(store: Store, folder: Path) -> dict[Path, int]:

@@ -74,6 +74,10 @@ class Gate:
         return self.gain, self.no_harm, self.cost
 
     @property
+    def has_pairs(self) -> bool:
+        return any(check.figures.pairs for check in self.checks)
+
+    @property
     def decision(self) -> Decision:
         results = {check.result for check in self.checks}
         if Result.FAILED in results:

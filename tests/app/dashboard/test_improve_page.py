@@ -31,9 +31,12 @@ def test_from_a_proposal_to_an_export_and_a_new_pitfall(store, cli, dashboard, p
 
     click("Edit")
     words = page.get_by_role("dialog").get_by_label("One rule or procedure")
-    words.fill("Blame cart-1.")
+    words.fill(" ")
     click("Save")
-    expect(page.get_by_text("gives away an answer")).to_be_visible()
+    expect(page.get_by_text("A lesson is one rule")).to_be_visible()
+    page.keyboard.press("Escape")
+    click("Edit")
+    expect(words).to_have_value(f"Print {MARKUP}")
     words.fill("Print every row.")
     click("Save")
     expect(page.get_by_role("dialog")).to_be_hidden()
@@ -48,3 +51,6 @@ def test_from_a_proposal_to_an_export_and_a_new_pitfall(store, cli, dashboard, p
     click("Accept")
     expect(page.get_by_text("Accepted", exact=True)).to_be_visible()
     assert catalogue(store)[-1].id == "hasty"
+    click("Take back")
+    expect(page.get_by_text("Rejected", exact=True)).to_be_visible()
+    assert "hasty" not in [pitfall.id for pitfall in catalogue(store)]

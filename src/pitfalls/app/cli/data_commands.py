@@ -67,14 +67,12 @@ def _destination(db: Path | None, dry_run: bool) -> Iterator[Workbench]:
 
 def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
     """The values of an option that is written NAME=VALUE, by name."""
-    pairs: dict[str, str] = {}
-    for text in given or []:
-        name, _, value = (part.strip() for part in text.partition("="))
-        if not name or not value:
-            raise typer.BadParameter(f'{option} takes a name, an = and a value, not "{text}".')
-        if pairs.setdefault(name, value) != value:
-            raise typer.BadParameter(f'{option} gives "{name}" twice.')
-    return pairs
+    from pitfalls.app.importing.import_options import named_values
+
+    try:
+        return named_values(option, given or [])
+    except PitfallsError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 @commands.command()

@@ -1,7 +1,7 @@
 """What a user can tell an import besides the paths. `Workbench` gathers it, and the stages of `import_job` read it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from pitfalls.importers import registry
 from pitfalls.importers.field_map import FieldMap
 from pitfalls.importers.path_names import PathNames
+from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.taxonomy.identity import MAPPED
 from pitfalls.taxonomy.ids import stable_id
 from pitfalls.taxonomy.run_names import tag_names
@@ -61,3 +62,15 @@ class ImportOptions:
     @property
     def field_map(self) -> FieldMap | None:
         return FieldMap(self.map) if self.map else None
+
+
+def named_values(what: str, texts: Iterable[str]) -> dict[str, str]:
+    """Texts that are written NAME=VALUE, by name. `what` they are is for errors."""
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value:
+            raise PitfallsError(f'{what} takes a name, an = and a value, not "{text}".')
+        if pairs.setdefault(name, value) != value:
+            raise PitfallsError(f'{what} gives "{name}" twice.')
+    return pairs

@@ -7,12 +7,14 @@ from typing import Any
 import pandas as pd
 
 from pitfalls.app.judging.definitions_file import add_definitions
-from pitfalls.app.judging.store_pitfalls import defined
+from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
+from pitfalls.runs_db.labels.wordings import stored_entries
 from pitfalls.runs_db.proposals.candidates import load_candidates, placed_notes, set_rejected
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.candidate import Candidate
 from pitfalls.taxonomy.errors import PitfallsError
+from pitfalls.taxonomy.own_pitfalls import Entries
 
 _FEWEST_RUNS = 2  # a flaw that was noted once is no pattern
 _WORDS = ("name", "category", "question", "counts", "does_not_count")
@@ -42,10 +44,12 @@ def list_candidates(store: Store, filters: Filters = ALL_RUNS) -> pd.DataFrame:
 def accept_candidates(store: Store, ids: Sequence[str]) -> list[str]:
     """Writes them to the file of definitions. One that is there already keeps the wording that it has there."""
     accepted = _pitfall_ids(store)
-    entries = {}
+    defined = stored_entries(store)
+    entries: Entries = {}
     for candidate in find_candidates(store, ids):
         if candidate.id not in accepted:
-            entries[candidate.id] = {key: str(getattr(candidate, key)) for key in _WORDS}
+            words = {key: str(getattr(candidate, key)) for key in _WORDS}
+            entries[candidate.id] = defined[candidate.id] | {"enabled": True} if candidate.id in defined else words
     if not entries:
         return []
     changes = add_definitions(store, entries)
@@ -54,13 +58,11 @@ def accept_candidates(store: Store, ids: Sequence[str]) -> list[str]:
 
 
 def reject_candidates(store: Store, ids: Sequence[str]) -> None:
-    """A rejected candidate goes on collecting notes, so that it is not proposed again."""
+    """An accepted one is switched off. It goes on collecting notes, so that it is not proposed again."""
     chosen = [candidate.id for candidate in find_candidates(store, ids)]
-    accepted = _pitfall_ids(store)
-    for candidate_id in chosen:
-        if candidate_id in accepted:
-            advice = "To drop it, delete it from the file of definitions."
-            raise PitfallsError(f"{candidate_id} is a pitfall now. {advice}")
+    defined = stored_entries(store)
+    if taken_back := {name: defined[name] | {"enabled": False} for name in chosen if name in defined}:
+        add_definitions(store, taken_back)
     set_rejected(store, chosen, True)
 
 
@@ -77,7 +79,7 @@ def find_candidates(store: Store, names: Sequence[str]) -> list[Candidate]:
 
 
 def _pitfall_ids(store: Store) -> set[str]:
-    return {pitfall.id for pitfall in defined(store)}
+    return {pitfall.id for pitfall in catalogue(store)}
 
 
 def _status(candidate: Candidate, accepted: Collection[str]) -> str:

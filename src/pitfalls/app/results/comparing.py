@@ -148,9 +148,16 @@ def gate_table(found: gating.Gate, caveats: list[str]) -> pd.DataFrame:
     """The table of `gate`: a row a check, with the caveats, each check's reason and the decision as notes."""
     decision = f"Decision: {found.decision.replace('_', ' ')}."
     if found.decision is gating.Decision.NOT_ENOUGH_RUNS:
-        decision += f" It takes about {found.more_cases:,} more cases in all."
-    reasons = [check.reason for check in found.checks]
+        decision += f" {what_it_takes(found)}"
+    reasons = [check.reason for check in found.checks] if found.has_pairs else []
     return with_notes(found.table(), [*caveats, *reasons, decision])
+
+
+def what_it_takes(found: gating.Gate) -> str:
+    """What would let a gate that has not enough runs decide."""
+    if not found.has_pairs:
+        return "The sides share no scored case. Run the same cases on both, or compare them without pairs."
+    return f"It takes about {found.more_cases:,} more cases in all."
 
 
 def _perhaps_chance(table: pd.DataFrame) -> list[str]:

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from pitfalls.app.dashboard import links
-from pitfalls.app.dashboard.context import workbench
+from pitfalls.app.dashboard.context import ask, workbench
 from pitfalls.app.dashboard.data.import_panel import import_panel
 from pitfalls.app.dashboard.data.judge_panel import judge_panel
 from pitfalls.app.dashboard.widgets import download_csv, group_choices, require_runs, sidebar_filters
@@ -23,15 +23,16 @@ def page() -> None:
 def _export() -> None:
     require_runs()
     only = sidebar_filters()
-    st.caption("The files follow the filters on the left, and are the same as the commands of these names write.")
+    st.caption("The files follow the filters on the left.")
     by = ",".join(links.choose_many("Group rates and scores by", "by", group_choices(), "All runs together"))
+    corrected = bool(ask(workbench().audited_runs))
     with st.container(horizontal=True):
-        download_csv(partial(workbench().rates, by, **only), "stats", "Pitfall rates (stats)", by=by)
-        download_csv(partial(workbench().scores, by, **only), "scores", "Accuracy (scores)", by=by)
+        download_csv(partial(workbench().rates, by, corrected=corrected, **only), "stats", "Pitfall rates", by=by)
+        download_csv(partial(workbench().scores, by, **only), "scores", "Accuracy", by=by)
         download_csv(partial(workbench().runs, **only), "runs", "Runs")
+        download_csv(partial(workbench().steps, **only), "steps", "Steps")
         download_csv(partial(workbench().labels, **only), "labels", "Effective labels")
         download_csv(partial(workbench().labels, everything=True, **only), "labels-all", "Every label")
-    st.caption("For the whole store as Parquet, steps included, run `pitfalls export DIR`.")
 
 
 def _definitions() -> None:

@@ -1,17 +1,22 @@
-"""Importing by path or by upload."""
+"""Importing by path or by upload, with a preview."""
 
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pitfalls.app.dashboard import context
+from pitfalls.app.dashboard.job_view import show_job, start
 from pitfalls.app.dashboard.labels_upload import labels_upload
 from pitfalls.app.dashboard.widgets import errors_shown, plain, show_table
+from pitfalls.app.html_templates import macro
 from pitfalls.app.importing.import_job import ImportReport
+from pitfalls.app.importing.import_options import named_values
+from pitfalls.app.jobs.background import JobStatus
+from pitfalls.app.jobs.orders import Kind, Order
 from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.taxonomy.plurals import counted
 
@@ -19,63 +24,100 @@ _MOST_PROBLEMS = 5  # above the table, which has them all
 
 
 def import_panel() -> None:
-    with st.form("import", clear_on_submit=True):  # a name that stayed would go to the next import's runs
-        path = ""
-        if not context.server.shared:  # a visitor must not read the server's files
-            path = st.text_input("A folder, file or archive on this machine", placeholder="OpenRCA/test")
-        uploads = st.file_uploader("Upload files, or a zip of a whole folder", accept_multiple_files=True)
-        columns = zip(st.columns(3), ("model", "domain", "config"), strict=True)
-        names = {
-            name: place.text_input(name.capitalize(), placeholder="Read from the files") for place, name in columns
-        }
-        truth = st.file_uploader("Truth or scores by case, if the runs lack them")
-        submitted = st.form_submit_button("Import", type="primary")
-    if submitted:
-        with errors_shown():
-            st.session_state["import_report"] = _import(path.strip().strip("\"'"), uploads, truth, names)
-    if report := st.session_state.get("import_report"):
-        _show(report)
+    status = context.workbench().job_status(Kind.IMPORT)
+    last_job = st.container()
+    was_refused = _form(status)
+    if not was_refused:  # the last job's result would be taken for this one's
+        with last_job:
+            show_job(status)
+            if status and status.report:
+                _show(status.report)
     labels_upload()
 
 
-def _import(
-    path: str, uploads: Sequence[UploadedFile], truth: UploadedFile | None, names: dict[str, str]
-) -> ImportReport:
-    if not (path or uploads or truth):
+def _form(status: JobStatus | None) -> bool:
+    """Gives whether it was sent and refused. It keeps its values until they have been imported, and no longer."""
+    if status and status.report and not status.report.dry_run:
+        st.session_state["imported_at"] = status.born
+    key = f"import:{st.session_state.get('imported_at')}"  # a new key empties the fields
+    with st.form(key, enter_to_submit=False):
+        path = ""
+        if not context.server.shared:  # a visitor must not read the server's files
+            path = st.text_input(
+                "A folder, file or archive on this machine", placeholder="OpenRCA/test", key=f"{key}:at"
+            )
+        first, second = st.columns(2)
+        files = first.file_uploader("Upload files, or a zip of a folder", accept_multiple_files=True, key=f"{key}:runs")
+        truth = second.file_uploader("Truth or scores by case, or a post-mortem sheet", key=f"{key}:truth")
+        texts = _option_fields(key)
+        with st.container(horizontal=True):
+            running = bool(status and status.running)
+            imports = st.form_submit_button("Import", type="primary", disabled=running)
+            previews = st.form_submit_button("Preview", disabled=running)
+        if not (imports or previews):
+            return False
+        with errors_shown():
+            start(_order(path.strip().strip("\"'"), files, truth, _options(texts) | {"dry_run": previews}))
+    return True
+
+
+def _option_fields(key: str) -> dict[str, str]:
+    """What was typed, by the import's keyword."""
+    texts = {}
+    for place, name in zip(st.columns(3), ("model", "domain", "config"), strict=True):
+        texts[name] = place.text_input(name.capitalize(), placeholder="Read from the files", key=f"{key}:{name}")
+    with st.expander("More options"):
+        left, right = st.columns(2)
+        texts["names"] = left.text_input(
+            "Names from the path", placeholder="{model}/{case_id}.json", key=f"{key}:names"
+        )
+        texts["encoding"] = right.text_input("Encoding", placeholder="Detected", key=f"{key}:encoding")
+        texts["map"] = left.text_area(
+            "Map of fields, one a line", placeholder="case_id=meta.incident", key=f"{key}:map"
+        )
+        texts["tags"] = right.text_area("Tags, one a line", placeholder="team=payments", key=f"{key}:tags")
+    return texts
+
+
+def _options(texts: dict[str, str]) -> dict[str, Any]:
+    options: dict[str, Any] = {name: text.strip() or None for name, text in texts.items()}
+    for name, field in (("map", "The map"), ("tags", "A tag")):
+        options[name] = named_values(field, filter(str.strip, texts[name].splitlines()))
+    return options
+
+
+def _order(path: str, files: list[UploadedFile], truth: UploadedFile | None, options: dict[str, Any]) -> Order:
+    if not (path or files or truth):
         raise PitfallsError("Choose something to import.")
-    bar = st.progress(0.0, "Reading files")
-
-    def progress(done: int, total: int) -> None:
-        bar.progress(done / total, f"Reading files: {done:,} of {total:,}")
-
-    with tempfile.TemporaryDirectory(prefix="pitfalls-") as folder:
-        paths = [_saved(upload, Path(folder, "upload")) for upload in uploads]
-        if path:
-            paths.append(Path(path))
-        truth_file = _saved(truth, Path(folder, "truth")) if truth else None
-        trimmed = {kind: name.strip() for kind, name in names.items()}
-        report = context.workbench().import_uploads(paths, truth_file, trimmed, Path(folder), progress)
-    bar.empty()
-    return report
+    paths = [path] if path else []
+    if not (files or truth):
+        return Order(Kind.IMPORT, options=options, paths=tuple(paths))
+    folder = Path(tempfile.mkdtemp(prefix="pitfalls-"))
+    paths += [_saved(file, folder / "upload") for file in files]
+    options = options | {"truth": _saved(truth, folder / "truth") if truth else None}
+    return Order(Kind.IMPORT, options=options, paths=tuple(paths), uploads=str(folder))
 
 
-def _saved(upload: UploadedFile, folder: Path) -> Path:
+def _saved(upload: UploadedFile, folder: Path) -> str:
     name = upload.name.replace("\\", "/").rpartition("/")[2].strip(".") or "file"
     while (folder / name).exists():
         folder /= "again"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / name).write_bytes(upload.getvalue())
-    return folder / name
+    return str(folder / name)
 
 
 def _show(report: ImportReport) -> None:
-    show_headline = st.success if report.is_clean and not report.to_rename else st.warning
+    went_well = report.is_clean or bool(report.with_truth and not report.runs and not report.skipped)
+    show_headline = st.warning if report.to_rename or not went_well else st.info if report.dry_run else st.success
     show_headline(plain(report.headline))
     for problem in report.problems[:_MOST_PROBLEMS]:
         st.warning(plain(problem))
-    if report.to_rename:
+    if report.preview:
+        st.html(macro("dashboard/data/preview.html", "preview")(report.preview.splitlines()))
+    elif report.to_rename:
         _ask_to_rename(report)
-    if report.runs:
+    if report.runs and not report.dry_run:
         st.page_link(st.session_state["pages"]["overview"], label="See the rates", icon=":material/bar_chart:")
     rows = []
     for kind, remarks in (("not read", report.unread), ("skipped", report.skipped), ("note", report.warnings)):
@@ -94,10 +136,7 @@ def _ask_to_rename(report: ImportReport) -> None:
     with st.container(horizontal=True):
         says_yes = st.button("Rename them")
         says_no = st.button("Keep their names")
-    if not (says_yes or says_no):
-        return
-    with errors_shown():
-        if says_yes:
-            report.renamed += context.workbench().rename_runs(report.to_rename)
-        report.to_rename = {}
-        st.rerun()
+    if says_yes or says_no:
+        with errors_shown():
+            context.workbench().settle_renaming(rename=says_yes)
+            st.rerun()

@@ -6,9 +6,8 @@ from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import ask, workbench
 from pitfalls.app.dashboard.side_picker import pick_sides
 from pitfalls.app.dashboard.widgets import download_csv, plain
-from pitfalls.app.results.readable import (
-    measure_text,
-)
+from pitfalls.app.results.comparing import what_it_takes
+from pitfalls.app.results.readable import measure_text
 from pitfalls.app.selection import Only
 from pitfalls.stats.gate import COST_MARGIN, MARGIN, Check, Decision, Result
 
@@ -39,17 +38,17 @@ def gate_view(only: Only) -> None:
         elif found.decision is Decision.REJECT:
             st.error("**Reject.** The change fails a check.")
         else:
-            st.warning(f"**Not enough runs.** It takes about {found.more_cases:,} more cases in all.")
-        for place, check in zip(st.columns(3, border=True), found.checks, strict=True):
+            st.warning(f"**Not enough runs.** {what_it_takes(found)}")
+        for place, check in zip(st.columns(3, border=True), found.checks, strict=True) if found.has_pairs else ():
             with place:
                 _check(check)
         for caveat in caveats:
             st.caption(plain(caveat))
     with st.container(horizontal=True):
         download_csv(found.table(), "gate")
-        if st.button("See the cases that changed"):
+        if st.button("See the cases that changed" if found.has_pairs else "Compare without pairs"):
             (kind, _, a), (_, _, b) = (side.partition(":") for side in sides)
-            links.go("compare", view="cases", kind=kind, a=a, b=b)
+            links.go("compare", view="cases" if found.has_pairs else "", kind=kind, a=a, b=b)
 
 
 def _check(check: Check) -> None:

@@ -7,6 +7,7 @@ from pitfalls.app.dashboard.improve.candidates_view import candidates_view
 from pitfalls.app.dashboard.improve.gate_view import gate_view
 from pitfalls.app.dashboard.improve.lessons_view import lessons_view
 from pitfalls.app.dashboard.improve.priorities_view import priorities_view
+from pitfalls.app.dashboard.improve.proposal_widgets import confirm
 from pitfalls.app.dashboard.widgets import require_runs, sidebar_filters
 
 _VIEWS = {
@@ -20,6 +21,7 @@ _VIEWS = {
 def page() -> None:
     st.title("Improve")
     require_runs()
+    confirm()
     only = sidebar_filters()
     _, draw = _VIEWS[links.tabs("view", {name: title for name, (title, _) in _VIEWS.items()})]
     draw(only)

@@ -2,19 +2,20 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import streamlit as st
 
 from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import ask, reviewer, workbench
-from pitfalls.app.dashboard.improve.proposal_widgets import TEMPLATE, act, confirm, model_form, paged
+from pitfalls.app.dashboard.improve.lesson_form import open_lesson_form
+from pitfalls.app.dashboard.improve.proposal_widgets import TEMPLATE, act, model_form, paged
+from pitfalls.app.dashboard.job_view import show_job
 from pitfalls.app.dashboard.widgets import download_csv, errors_shown, plain, show_table
 from pitfalls.app.html_templates import macro
 from pitfalls.app.improving.lessons import failed_runs
-from pitfalls.app.improving.mining import PAIRS
+from pitfalls.app.jobs.orders import Kind
 from pitfalls.app.selection import Only
-from pitfalls.taxonomy.lesson import TIER_NAMES, Layout, Lesson, Source, Status, Tier
+from pitfalls.taxonomy.lesson import TIER_NAMES, Layout, Lesson, Source, Status
 from pitfalls.taxonomy.plurals import counted
 
 _FILES = {
@@ -30,18 +31,19 @@ _EMPTY = {
 
 
 def lessons_view(only: Only) -> None:
-    confirm()
     st.caption(
         "A lesson is one small change to what the agent knows. Accept some, export them into the agent, run it again, "
         "and see whether to keep the change. Lessons never read the held-out cases."
     )
     names = workbench().pitfall_names()
-    left, right = st.columns([3, 2])
+    job = workbench().job_status(Kind.LESSONS)
+    with st.container():
+        show_job(job)
+    left, right = st.columns([4, 1])
     with left.expander("Have a model contrast failed and right runs"):
-        limit = st.number_input("Pairs of runs, counting those done before", 1, value=PAIRS, width=300)
-        model_form("lessons", "Propose lessons", partial(workbench().propose_lessons, limit=limit), only)
-    with right.expander("Write a lesson yourself"):
-        _form(None, names)
+        model_form(Kind.LESSONS, "Propose lessons", job, only)
+    if right.button("Write a lesson", width="stretch"):
+        open_lesson_form(Lesson(id="", text=""))
     found = ask(workbench().sourced_lessons)
     counts = Counter(lesson.status for lesson, _ in found)
     tabs = {status.value: f"{status.capitalize()} ({counts[status]:,})" for status in Status}
@@ -52,7 +54,7 @@ def lessons_view(only: Only) -> None:
     if not counts[Status(shown)]:
         st.info(_EMPTY[Status(shown)])
         return
-    for lesson, sources in paged([pair for pair in found if pair[0].status == shown], shown):
+    for lesson, sources in paged([pair for pair in found if pair[0].status == shown]):
         with st.container(border=True):
             _lesson(lesson, sources, names)
     download_csv(ask(workbench().lessons), "lessons")
@@ -74,7 +76,7 @@ def _lesson(lesson: Lesson, sources: Sequence[Source], names: Mapping[str, str])
             ):
                 _decide(lesson, status)
         if buttons.button("Edit", key=f"edit:{lesson.id}"):
-            _edit(lesson, names)
+            open_lesson_form(lesson)
         if sources and buttons.button("Read the runs", key=f"runs:{lesson.id}"):
             links.go("runs", ids=",".join(list(dict.fromkeys(source.run_id for source in sources))[:200]))
     if sources:
@@ -89,42 +91,16 @@ def _decide(lesson: Lesson, status: Status) -> None:
     act(lambda: decide(lesson.id, reviewer=reviewer()), f"{status.capitalize()} {lesson.id}.")
 
 
-@st.dialog("Edit the lesson", width="medium")
-def _edit(lesson: Lesson, names: Mapping[str, str]) -> None:
-    _form(lesson, names)
-
-
-def _form(lesson: Lesson | None, names: Mapping[str, str]) -> None:
-    old = lesson or Lesson(id=f"new{len(ask(workbench().sourced_lessons))}", text="")  # a new key empties the form
-    pitfalls = {"": "None", **names}
-    with st.form(f"lesson:{old.id}", border=False):
-        text = st.text_area("One rule or procedure", old.text, height=140, placeholder="When …, do …")
-        first, second = st.columns(2)
-        tiers = {tier.value: f"{tier} {name}" for tier, name in TIER_NAMES.items()}
-        tier = Tier(first.selectbox("Tier", list(tiers), list(tiers).index(old.tier), tiers.__getitem__))
-        place = list(pitfalls).index(old.pitfall) if old.pitfall in pitfalls else 0
-        pitfall = second.selectbox("Against the pitfall", list(pitfalls), place, pitfalls.__getitem__)
-        if not st.form_submit_button("Save" if lesson else "Add as accepted", type="primary"):
-            return
-        who = reviewer()
-        if lesson:
-            act(
-                lambda: workbench().edit_lesson(old.id, text=text, tier=tier, pitfall=pitfall, reviewer=who),
-                "Saved.",
-            )
-        else:
-            act(lambda: workbench().add_lesson(text, tier=tier, pitfall=pitfall, reviewer=who), "Added.")
-
-
 def _export() -> None:
     versions = ask(workbench().lesson_versions)
     if versions.empty:
         st.info("Accept a lesson first. From then on, every change to the accepted set is kept as a version.")
         return
-    numbers = [int(number) for number in versions["version"]]
+    numbers = [*(int(number) for number in versions["version"]), 0]
+    named = {number: str(number) for number in numbers} | {numbers[0]: f"{numbers[0]} (latest)", 0: "0 (no lessons)"}
     left, right = st.columns(2, gap="medium")
     with left:
-        version = st.selectbox("Version", numbers, format_func=lambda n: f"{n} (latest)" if n == numbers[0] else str(n))
+        version = st.selectbox("Version", numbers, format_func=named.__getitem__)
         if st.button("Restore this version", disabled=version == numbers[0], icon=":material/history:"):
             act(lambda: workbench().restore_lessons(version, reviewer=reviewer()), f"Restored version {version}.")
         show_table(versions[["version", "change", "accepted", "reviewer", "time"]], "lesson-versions", height=320)

@@ -1,48 +1,38 @@
 """What the views of lessons and of candidates share: asking a model, acting on a proposal, and paging."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import streamlit as st
 
-from pitfalls.app.dashboard.context import server
+from pitfalls.app.dashboard import links
+from pitfalls.app.dashboard.context import workbench
+from pitfalls.app.dashboard.job_view import model_fields, start_or_estimate
 from pitfalls.app.dashboard.widgets import errors_shown, plain
-from pitfalls.app.judging.job_calls import JobOutcome
+from pitfalls.app.improving.mining import PAIRS
+from pitfalls.app.jobs.background import JobStatus
+from pitfalls.app.jobs.orders import Kind, Order
 from pitfalls.app.selection import Only
 
 TEMPLATE = "dashboard/improve/proposals.html"
 
 _Item = TypeVar("_Item")
 _PAGE = 15
-_MOST_LINES = 10  # of a closing report, which has one for each failure
 
 
-def model_form(command: str, action: str, job: Callable[..., JobOutcome], only: Only) -> None:
-    """Runs the job within this page's own run. Replies are saved as they come, so leaving the page loses none."""
-    if server.shared:
-        st.info(f"On a shared dashboard, run this on the server: `pitfalls {command} --judge MODEL`")
-        return
-    with st.form(command, enter_to_submit=False, border=False):
-        first, second, third = st.columns([2, 1, 2])
-        model = first.text_input("Model", placeholder="openai/gpt-4o", help="As litellm names it.").strip()
-        budget = second.number_input("Budget (USD)", 0.0, value=None, step=1.0, placeholder="No limit")
-        api_base = third.text_input("API base", placeholder="The provider's").strip() or None
-        with st.container(horizontal=True):
-            start, estimate = st.form_submit_button(action, type="primary"), st.form_submit_button("Estimate the cost")
-    if not (start or estimate):
-        return
-    bar = st.empty()
-
-    def progress(done: int, total: int, text: str) -> None:
-        bar.progress(done / max(total, 1), plain(f"{text}. Stay on this page."))
-
-    with errors_shown():
-        try:
-            outcome = job(model, api_base=api_base, budget=budget, dry_run=estimate, progress=progress, **only)
-        finally:
-            bar.empty()
-        show = st.info if estimate else st.warning if outcome.failed or outcome.left else st.success
-        show("  \n".join(map(plain, str(outcome).splitlines()[:_MOST_LINES])))
+def model_form(kind: Kind, action: str, status: JobStatus | None, only: Only) -> None:
+    """Orders lessons or discovery. It begins as the last such job was ordered."""
+    last = status.order if status else Order(kind)
+    with st.form(kind, enter_to_submit=False, border=False):
+        models, options = model_fields(last, "Model")
+        if kind is Kind.LESSONS:
+            pairs = last.options.get("limit", PAIRS)
+            options["limit"] = st.number_input("Pairs of runs, counting those done before", 1, value=pairs, width=300)
+        order = Order(kind, models[:1], {**options, **only})
+        job = workbench().propose_lessons if kind is Kind.LESSONS else workbench().discover
+        estimate = partial(job, *order.models, **order.options, dry_run=True)
+        start_or_estimate(order, action, estimate, running=bool(status and status.running))
 
 
 def act(action: Callable[[], object], done: str) -> None:
@@ -58,10 +48,22 @@ def confirm() -> None:
         st.toast(plain(done))
 
 
-def paged(items: Sequence[_Item], name: str) -> Sequence[_Item]:
+def paged(items: Sequence[_Item]) -> Sequence[_Item]:
+    """The items on the page that the address names."""
     if len(items) <= _PAGE:
         return items
     starts = range(0, len(items), _PAGE)
-    shown = {start: f"{start + 1} to {min(start + _PAGE, len(items))} of {len(items):,}" for start in starts}
-    start = st.selectbox("Showing", starts, format_func=shown.__getitem__, key=f"page:{name}", width=200)
-    return items[start : start + _PAGE]
+    shown = {
+        page: f"{start + 1} to {min(start + _PAGE, len(items))} of {len(items):,}"
+        for page, start in enumerate(starts, 1)
+    }
+    page = min(max(links.current().list_page, 1), len(shown))
+    st.session_state["proposals_page"] = page
+    st.selectbox(
+        "Showing", list(shown), format_func=shown.__getitem__, key="proposals_page", on_change=_turn, width=200
+    )
+    return items[starts[page - 1] :][:_PAGE]
+
+
+def _turn() -> None:
+    links.put(list_page=st.session_state["proposals_page"])

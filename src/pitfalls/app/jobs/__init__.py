@@ -1,0 +1,1 @@
+"""The dashboard's long jobs, each in a process of its own."""
