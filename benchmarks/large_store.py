@@ -166,20 +166,43 @@ def time_overview(page, url):
     return summary(times)
 
 
-def time_opening_runs(page, url):
+def time_the_list(page, url):
     page.goto(f"{url}/runs")
-    page.get_by_role("button", name="Open the first").click()
-    page.locator("#step-1").wait_for()
+    page.locator(".pf-runs").wait_for()
     settle(page)
-    next_run = page.get_by_role("button", name="Next")
-    return summary([until_redrawn(page, '[data-testid="stMain"]', next_run) for _ in range(7)])
+    controls = [page.locator(".pf-runs th a").nth(column) for column in (2, 4, 5, 6, 7, 8)]
+    controls.append(page.locator(".pf-pager a").last)
+    return summary([until_redrawn(page, ".pf-runs", control) for control in controls])
+
+
+def time_opening_runs(page):
+    """From the list that is open."""
+    page.locator(".pf-runs tbody a").first.click()
+    page.locator(".pf-reader").wait_for()
+    settle(page)
+    previous = page.get_by_role("link", name="Previous")
+    return summary([until_redrawn(page, ".pf-reader", previous) for _ in range(7)])
+
+
+def time_other_pages(page):
+    """One visit each."""
+    seconds = {}
+    for name in ("Compare", "Quality"):
+        link = page.get_by_test_id("stTopNavLink").filter(has_text=name)
+        seconds[name.lower()] = round(until_redrawn(page, '[data-testid="stMain"]', link), 2)
+    return seconds
 
 
 def in_browser(path):
     with serving(path) as url, launch_browser() as browser:
         page = browser.new_page(viewport={"width": 1366, "height": 850})
         page.set_default_timeout(120_000)
-        return {"overview_filter_change": time_overview(page, url), "open_a_run": time_opening_runs(page, url)}
+        return {
+            "overview_filter_change": time_overview(page, url),
+            "sort_or_turn_the_list": time_the_list(page, url),
+            "open_a_run": time_opening_runs(page),
+            **time_other_pages(page),
+        }
 
 
 def main():
@@ -194,12 +217,14 @@ def main():
     store = Store(arguments.store)
     workbench.scores()  # start-up: loads pandas
     searches = ["KeyError", "checkout error_rate", "Tomcat01", "no-such-word", "1615104000"]
+    phrases = ['"token length exceeds"', '"no data available"', '"import pandas"']
     figures = {
         "runs": len(run_ids(store)),
         "store_mb": round(arguments.store.stat().st_size / 1e6),
         "load": os.getloadavg()[0],
         "stats": median_seconds(workbench.rates, ["", "model", "domain", "model,domain", "config"]),
         "text_search": median_seconds(lambda text: list_runs(store, Filters(text=text)), searches),
+        "phrase_search": median_seconds(lambda text: list_runs(store, Filters(text=text)), phrases),
     }
     print(json.dumps(figures), flush=True)
     print(json.dumps(in_browser(arguments.store)))

@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any, TypedDict
 
 from pitfalls.runs_db.filters import NO_CAUSE, OUTCOMES, UNLABELLED, Filters
-from pitfalls.runs_db.grouping import GROUPS, TAG, groups
+from pitfalls.runs_db.grouping import GROUPS, PERIODS, TAG, groups
 from pitfalls.runs_db.runs.graded_scores import AWAITING
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.choices import member
@@ -16,6 +16,7 @@ __all__ = [
     "GROUPS",
     "NO_CAUSE",
     "OUTCOMES",
+    "PERIODS",
     "TAG",
     "Names",
     "Only",

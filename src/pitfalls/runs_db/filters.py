@@ -121,11 +121,8 @@ class Filters:
         return conditions
 
     def _of_text(self) -> list[Condition]:
-        words = words_sought(self.text)
-        conditions = [_has_words(words)] if words else []
-        for number, pattern in enumerate(phrase_patterns(self.text)):
-            conditions.append(_has_phrase(pattern, f"filter_phrase{number}", among=_has_words(words)))
-        return conditions
+        words, phrases = words_sought(self.text), phrase_patterns(self.text)
+        return [_has_text(words, phrases)] if words or phrases else []
 
     def _has_verdict(self) -> Condition:
         with_any_verdict = "SELECT run_id FROM verdicts WHERE pitfall = $filter_pitfall"
@@ -154,21 +151,25 @@ def _has_tags(tags: tuple[tuple[str, str], ...]) -> Condition:
     return Condition(" AND ".join(tests), parameters)
 
 
-def _has_words(words: set[bytes]) -> Condition:
-    tests = []
+def _has_text(words: set[bytes], phrases: list[str]) -> Condition:
+    """Only the runs that have all the words have their text read for the phrases."""
+    tests = ["true"]
     parameters = {}
-    for number, word in enumerate(sorted(words)):
+    for number, word in enumerate(words):
         name = f"filter_word{number}"
         tests.append(f"contains({column_to_search(word)}, ${name})")
         parameters[name] = word.decode()
-    with_all_words = f"SELECT run_id FROM run_words WHERE {' AND '.join(tests) or 'true'}"
-    return Condition(f"r.run_id IN ({with_all_words})", parameters)
+    with_words = f"SELECT run_id FROM run_words WHERE {' AND '.join(tests)}"
+
+    found = ["FROM with_words"]
+    for number, pattern in enumerate(phrases):
+        name = f"filter_phrase{number}"
+        found.append(f"({_matching('runs', _RUN_TEXTS, name)} UNION {_matching('steps', _STEP_TEXTS, name)})")
+        parameters[name] = pattern
+    return Condition(f"r.run_id IN (WITH with_words AS ({with_words}) {' INTERSECT '.join(found)})", parameters)
 
 
-def _has_phrase(pattern: str, name: str, *, among: Condition) -> Condition:
-    """Only the runs `among` have their text read."""
-    queries = []
-    for table, texts in (("runs", _RUN_TEXTS), ("steps", _STEP_TEXTS)):
-        tests = [f"regexp_matches({text}, ${name}, 'i')" for text in texts]
-        queries.append(f"SELECT run_id FROM {table} r WHERE CASE WHEN {among.sql} THEN {' OR '.join(tests)} END")
-    return Condition(f"r.run_id IN ({' UNION ALL '.join(queries)})", among.parameters | {name: pattern})
+def _matching(table: str, texts: tuple[str, ...], name: str) -> str:
+    """In HAVING, the costly test cannot be moved before the choice of runs."""
+    test = " OR ".join(f"regexp_matches({text}, ${name}, 'i')" for text in texts)
+    return f"SELECT run_id FROM {table} WHERE run_id IN (FROM with_words) GROUP BY run_id HAVING bool_or({test})"

@@ -45,6 +45,7 @@ def tab(path, browser):
 def drawn(page):
     """Wait until the page shows what its address asks for."""
     page.wait_for_function(f"window.pitfalls.drawnAt === location.href && document.querySelector(`{IDLE}`)")
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
 
 def visit(page, address):
@@ -52,12 +53,10 @@ def visit(page, address):
     drawn(page)
 
 
-def state(page):
-    """The address, and what the page says apart from its charts, which are drawn late."""
-    drawn(page)
-    shown = '[data-testid="stMain"] :is(.stHtml, .pf-reader, [data-testid="stSelectbox"] input, [aria-checked="true"])'
-    texts = page.locator(shown).evaluate_all("all => all.map(each => each.value || each.innerText)")
-    return page.url, texts
+# What a page says and has chosen, apart from its charts, which are drawn late.
+SHOWN = """[...document.querySelectorAll(
+    '[data-testid="stMain"] :is(.stHtml, [aria-checked="true"]), [role="combobox"]'
+)].map(each => each.value || each.textContent).join("|")"""
 
 
 def moved(page, act):
@@ -69,12 +68,14 @@ def moved(page, act):
 
 def there_and_back(page, act):
     """Make one move, and check that one Back undoes it. Gives where it led, and the count of the list there."""
-    before = state(page)
+    start, shown = page.url, page.evaluate(SHOWN)
     moved(page, act)
-    url, counts = page.url, page.locator(".pf-count").all_inner_texts()
+    url = page.url
+    count = int(page.locator(".pf-count").inner_text().split()[0]) if re.search(r"/runs(?!.*run=)", url) else None
     moved(page, page.go_back)
-    assert state(page) == before
-    return url, int(counts[0].split()[0]) if counts else None
+    assert page.url == start
+    page.wait_for_function(f"before => {SHOWN} === before", arg=shown)
+    return url, count
 
 
 def choose(page, label, option):
@@ -111,6 +112,8 @@ def test_back_undoes_each_move_in_the_list(tab):
     assert url.endswith(link)
     url, _ = there_and_back(tab, lambda: choose(tab, "Decided by", "Symptom as cause"))
     assert "list_page" not in url
+    there_and_back(tab, lambda: choose(tab, "Model", "elm"))
+    tab.keyboard.press("Escape")
     there_and_back(tab, tab.get_by_role("link", name="steps", exact=True).click)
 
 
@@ -173,7 +176,8 @@ def test_a_corrected_label_keeps_ones_place_and_can_be_taken_back(tab, path):
     moved(tab, lambda: tab.keyboard.press("n"))
     assert tab.url.endswith(f"run={ids[5]}")
     moved(tab, tab.go_back)
-    assert tab.get_by_role("link", name="Next").get_attribute("href").endswith(f"run={ids[5]}")
+    expect(tab.locator(".pf-position")).to_contain_text("Not among")
+    expect(tab.get_by_role("link", name="Next")).to_have_attribute("href", f"{address}&run={ids[5]}")
     label.get_by_role("button", name="Take back").click()
     expect(label.get_by_role("button", name="Confirm")).to_be_visible()
     assert listed(path, address).ids == ids

@@ -4,6 +4,7 @@ import html
 import re
 from urllib.parse import parse_qs, urlsplit
 
+import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
@@ -36,6 +37,12 @@ def test_a_long_table_keeps_its_head_and_its_columns_and_folds_around_the_quote(
     assert marks(card) == ["h50  0.50"]
     assert re.findall(r"h(?:ost|\d+)(?=  )", card) == ["host", "h0", "h48", "h49", "h50", "h51", "h52"]
     assert "pf-table" in card
+
+
+def test_the_head_of_a_stripped_pandas_table_stands_over_its_columns_again():
+    table = str(pd.DataFrame({"host": ["web", "db"], "load": [0.9, 0.75]}, index=[1000, 1001]))
+    (card,) = cards(a_run(step(output=table.strip())))
+    assert table in card
 
 
 def test_code_is_coloured_within_a_quote_too():

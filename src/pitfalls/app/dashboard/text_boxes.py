@@ -18,12 +18,14 @@ _MOST_WORDS_SOUGHT = 200
 _ONE_LINE = 110  # characters of a call's arguments that need no indenting
 _STYLES: dict[Part | None, str] = {Part.CODE: "pf-mono", Part.OUTPUT: "pf-mono", Part.ERROR: "pf-mono pf-error"}
 _ENDS: dict[Part | None, Ends] = {
+    Part.ANALYSIS: Ends(4, 2),  # long reasoning ends with what it settles on
     Part.CODE: Ends(4),
     Part.OUTPUT: Ends(7),
     Part.ERROR: Ends(1, 3),  # a traceback ends with its message
     Part.CONCLUSION: Ends(20),
 }
 _ENDS_OF_PROSE = Ends(5)
+_ENDS_OF_ARGUMENTS = Ends(7)
 _ABOVE_A_QUOTE = 2  # rows, which is enough for a table's head
 _COLUMNS = re.compile(r"\S(?: {2,}|\t| \| )\S")
 _LINES_LOOKED_AT = 40
@@ -97,6 +99,8 @@ def text_box(
     if is_table:
         style = f"{style or 'pf-mono'} pf-table"  # wrapping would scramble its columns
     ends = _ENDS.get(part, _ENDS_OF_PROSE)
+    if part is Part.CODE and text.startswith("{"):
+        ends = _ENDS_OF_ARGUMENTS
     if quotes and part in _STYLES:
         ends = ends._replace(first=_ABOVE_A_QUOTE)
     spans = [(mark.start, mark.end) for mark in marks]

@@ -52,6 +52,7 @@ class View:
     task: tuple[str, ...] = ()
     difficulty: tuple[str, ...] = ()
     fault: tuple[str, ...] = ()
+    awaiting: str = ""  # the runs that wait for their "truth", or for a "grade"
     text: str = ""  # words and "quoted phrases" to search for
     ids: str = ""  # of runs, with commas between them
     figure: str = ""  # the kind of figure whose runs are listed; it is about `measure`, `a`, `b` and `part`

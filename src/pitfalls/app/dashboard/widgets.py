@@ -23,6 +23,7 @@ __all__ = [
     "download_csv",
     "errors_shown",
     "group_choices",
+    "page_notes",
     "plain",
     "require_runs",
     "show_chart",
@@ -31,6 +32,7 @@ __all__ = [
     "sidebar_filters",
 ]
 
+_COMMAND = re.compile(r" \(pitfalls [^)]*\)")
 _ROW_HEIGHT = 35  # pixels
 _SKIPS = {"provider_errors": "Ended by the model's API", "leaks": "Read the truth"}
 
@@ -75,8 +77,13 @@ def group_choices() -> dict[str, str]:
 
 def show_notes(table: pd.DataFrame) -> None:
     """What a reader of this table has to know."""
-    for note in notes_of(table):
+    for note in page_notes(table):
         st.caption(plain(note))
+
+
+def page_notes(table: pd.DataFrame) -> list[str]:
+    """A table's notes, without the commands that they name in brackets for a reader at a terminal."""
+    return [_COMMAND.sub("", note) for note in notes_of(table)]
 
 
 def require_runs() -> None:

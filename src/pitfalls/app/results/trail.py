@@ -15,6 +15,7 @@ class Trail:
     name: str
     is_true: bool  # it is a true cause; otherwise it was answered wrongly
     is_answered: bool  # the answer gives it as a cause, or ranks it first
+    in_question: bool
     shown: list[int]  # the steps whose output names it
     said: list[int]  # the steps in which the agent's own words or code do
 
@@ -37,9 +38,9 @@ def _trail(run: Run, name: str, is_true: bool, is_answered: bool) -> Trail:
     named = _whole_name(name).search
     shown = [step.number for step in run.steps if named(step.output)]
     said = [step.number for step in run.steps if any(map(named, (step.analysis, step.instruction, step.code)))]
-    return Trail(name, is_true, is_answered, shown, said)
+    return Trail(name, is_true, is_answered, bool(named(run.question)), shown, said)
 
 
 def _whole_name(name: str) -> re.Pattern[str]:
-    """ "cart" is found in "cart-0", which is one of its pods, and not in "cartservice"."""
+    """The name "cart" is found in "cart-0", which is one of its pods, and not in "cartservice"."""
     return re.compile(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", re.IGNORECASE)

@@ -22,7 +22,7 @@ from pitfalls.app.dashboard.widgets import (
 )
 from pitfalls.app.results.comparing import Comparison
 from pitfalls.app.results.readable import against_guessing, is_share, measure_names, measure_text
-from pitfalls.app.selection import GROUPS, Only, group_columns, grouping
+from pitfalls.app.selection import GROUPS, PERIODS, Only, group_columns, grouping
 
 _VIEWS = {"measures": "Differences", "cases": "Fixed and broken cases", "baseline": "Against guessing"}
 
@@ -112,7 +112,7 @@ def _baseline(only: Only) -> None:
         shown = shown.join(table[["shared_cases", "shared_agent"]])
         show_notes(table)
     runs = links.current().on("runs")
-    addresses = [runs.of_group(row, grouping(by)).address for row in table.to_dict("records")]
-    link_table(shown, {keys[0]: addresses}, percent=("agent", "guesser", "shared_agent"))
-    st.caption("Click a group for all its runs.")
+    addresses = (runs.of_group(row, grouping(by)).address for row in table.to_dict("records"))
+    leads_to = {} if set(by) & set(PERIODS) else {keys[0]: addresses}  # the list of runs has no filter of time
+    link_table(shown, leads_to, percent=("agent", "guesser", "shared_agent"))
     download_csv(table, "baseline", by=by)

@@ -14,6 +14,7 @@ from pitfalls.app.dashboard.overview.process_view import process_view
 from pitfalls.app.dashboard.widgets import (
     download_csv,
     group_choices,
+    page_notes,
     plain,
     require_runs,
     show_chart,
@@ -25,7 +26,6 @@ from pitfalls.app.html_templates import macro
 from pitfalls.app.results import share_columns
 from pitfalls.app.results.main_finding import MainFinding, main_finding
 from pitfalls.app.results.readable import cases_differ
-from pitfalls.app.results.table_notes import notes_of
 from pitfalls.app.selection import NO_CAUSE, Only
 from pitfalls.stats.attribution import LEVEL
 from pitfalls.taxonomy.catalogue import PAPER
@@ -45,8 +45,9 @@ def page() -> None:
         st.info("No runs match. Loosen the filters on the left.")
         return
     found = main_finding(tables[""], workbench().catalogue())
-    about_models = _about_models(found, len(tables["model"].scores), only)
-    st.html(macro(_TEMPLATE, "finding")(found, about_models, links.href))
+    in_words = partial(macro(_TEMPLATE, "finding"), found, links.href)
+    opening = st.empty()
+    opening.html(in_words())
     match links.tabs("view", _VIEWS):
         case "rates":
             _deciders(found)
@@ -56,6 +57,8 @@ def page() -> None:
             findings_view(only)
         case "tables":
             _tables(only)
+    # In a large store this sentence is slow to work out, so the rest does not wait for it.
+    opening.html(in_words(_about_models(found, len(tables["model"].scores), only)))
 
 
 def _about_models(found: MainFinding, models: int, only: Only) -> Markup:
@@ -88,7 +91,7 @@ def _basis(rates: pd.DataFrame) -> None:
     rule, judge, human = (rates[column].sum() for column in ("by_rule", "by_judge", "by_human"))
     reading = "Share of assessed runs, with 95% intervals. Click a bar or a cell for its runs."
     basis = f"These rates rest on {rule:,} verdicts from rules, {judge:,} from the judge and {human:,} from people."
-    lines = [f"{reading} ◇ is another study's rate ({PAPER}).", " ".join([basis, *notes_of(rates)])]
+    lines = [f"{reading} ◇ is another study's rate ({PAPER}).", " ".join([basis, *page_notes(rates)])]
     st.caption("  \n".join(map(plain, lines)))
 
 

@@ -16,8 +16,9 @@ from pitfalls.app.results.run_list import Listing
 PAGE_SIZE = 50
 
 _TEMPLATE = "dashboard/runs/list.html"
+_NAMED = ("case", "task", "difficulty", "fault")
 # What only a link can choose, so that the sidebar has no way to drop it.
-_FROM_A_LINK = ("ids", "case", "task", "difficulty", "fault", "figure", "measure", "a", "b", "part", "focus")
+_FROM_A_LINK = (*_NAMED, "ids", "awaiting", "figure", "measure", "a", "b", "part", "focus")
 
 
 def list_view(listing: Listing) -> None:
@@ -44,7 +45,9 @@ def list_view(listing: Listing) -> None:
 def _selection(view: View, meaning: str) -> str:
     """In words, what the link that led here chose beyond the sidebar's filters."""
     chosen = [meaning, "Chosen by their ids." if view.ids else ""]
-    for name in ("case", "task", "difficulty", "fault"):
+    if view.awaiting:
+        chosen.append(f"They await their {view.awaiting}.")
+    for name in _NAMED:
         if values := getattr(view, name):
             chosen.append(f"{name.capitalize()}: {', '.join(value or '(none)' for value in values)}.")
     return " ".join(filter(None, chosen))

@@ -1,6 +1,7 @@
 """A run's outline: one line a step, with what went wrong there. `reader.html` draws it."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pitfalls.app.dashboard.run_html import FAILURES
@@ -10,6 +11,7 @@ from pitfalls.taxonomy.pitfall import Pitfall
 from pitfalls.taxonomy.run import Step
 
 _GIST = 110  # characters
+_LONGEST_NAME = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,13 +21,14 @@ class Entry:
     pitfalls: list[Pitfall]  # those whose labels name it, the decisive one aside
     decisive: Pin | None
     failure: str = ""
-    shows_the_cause: bool = False  # its output names a true cause
+    shows_the_cause: bool = False  # its output, or the question, names a true cause
 
 
 def outline(story: Story, trails: Sequence[Trail]) -> list[Entry]:
     """From the question to the end."""
     showing = {number for trail in trails if trail.is_true for number in trail.shown}
-    entries = [_entry(story, "question", "Question")]
+    asked = any(trail.is_true and trail.in_question for trail in trails)
+    entries = [_entry(story, "question", "Question", shows_the_cause=asked)]
     for step in story.run.steps:
         entries.append(_entry(story, str(step.number), _gist(step), _failure(step), step.number in showing))
     return [*entries, _entry(story, "end", "End")]
@@ -44,10 +47,28 @@ def _entry(story: Story, section: str, gist: str, failure: str = "", shows_the_c
 def _gist(step: Step) -> str:
     """What the step set out to do."""
     is_a_named_call = step.tool not in ("", "python")
-    arguments = step.code[: 2 * _GIST].translate(str.maketrans("", "", '{}"'))
-    call = f"{step.tool} {arguments}"
-    text = step.instruction or (call if is_a_named_call else step.analysis) or step.user or call.strip() or step.output
+    if step.instruction or not is_a_named_call:
+        text = step.instruction or step.analysis or step.user or step.code or step.output
+    else:
+        text = f"{step.tool} {_arguments(step.code)}"
     return " ".join(text[: 2 * _GIST].replace("`", "").split())[:_GIST]
+
+
+def _arguments(call: str) -> str:
+    """Of arguments in JSON only the values, the short ones first: a name says more than a reason for the call."""
+    try:
+        values = _values(json.loads(call))
+        return ", ".join(sorted(values, key=lambda value: len(value) > _LONGEST_NAME))
+    except (ValueError, RecursionError):
+        return call
+
+
+def _values(parsed: object) -> Iterator[str]:
+    if isinstance(parsed, dict | list):
+        for item in parsed.values() if isinstance(parsed, dict) else parsed:
+            yield from _values(item)
+    elif parsed is not None:
+        yield str(parsed)
 
 
 def _failure(step: Step) -> str:

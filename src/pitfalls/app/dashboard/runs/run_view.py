@@ -30,6 +30,7 @@ _READER = "dashboard/runs/reader.html"
 _LABELS = "dashboard/runs/labels.html"
 _STEPS_AT_ONCE = 100
 _MOST_MATCHES = 20  # marked in one box
+_SHOWN = (Part.QUESTION, Part.OUTPUT)  # what the agent was given to see
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,7 +173,7 @@ def _elsewhere(title: str, steps: Sequence[Step], here: View) -> Markup:
 
 
 def _sought(search: str, met: Sequence[Trail]) -> list[Sought]:
-    sought = [Sought(trail.pattern, "pf-true", "The true cause", 1, (Part.OUTPUT,)) for trail in met if trail.is_true]
+    sought = [Sought(trail.pattern, "pf-true", "The true cause", 1, _SHOWN) for trail in met if trail.is_true]
     if pattern := match_pattern(search):
         sought.append(Sought(pattern, "pf-match", "What you searched for", _MOST_MATCHES))
     return sought

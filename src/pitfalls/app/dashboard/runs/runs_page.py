@@ -53,6 +53,7 @@ def _chosen(view: View) -> Only:
         verdict="present" if view.verdict == COUNTED else view.verdict,
         in_rate=view.verdict == COUNTED,
         decisive=view.decisive,
+        awaiting=view.awaiting,
         text=view.text,
         task=view.task,
         difficulty=view.difficulty,
