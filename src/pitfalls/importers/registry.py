@@ -8,13 +8,13 @@ from importlib.metadata import EntryPoint, entry_points
 
 from pitfalls.importers.files.source import Importer, Source
 from pitfalls.importers.formats import atif
-from pitfalls.importers.formats.standalone import FORMATS, KNOWN_BY_ID
+from pitfalls.importers.formats.standalone import FORMATS, KNOWN_BY_ID, STREAMED
 from pitfalls.taxonomy.errors import PitfallsError
 
 ENTRY_POINTS = "pitfalls.importers"
 
 # Raise it when a built-in format would make other runs of the same files. They are then read again.
-VERSION = 2
+VERSION = 3
 
 # ATIF comes first, as a Harbor trial holds its run in other formats too.
 _BUILT_IN: list[Importer] = [atif, *FORMATS]
@@ -35,6 +35,11 @@ class Format:
     def ids_are_proof(self) -> bool:
         """Whether two records with one id are one run, even if their steps differ."""
         return self.importer in KNOWN_BY_ID
+
+    @property
+    def starts_may_differ(self) -> bool:
+        """Whether two records of one run can give different starts."""
+        return self.importer in STREAMED
 
 
 def formats() -> list[Format]:

@@ -71,6 +71,7 @@ class Arrival:
     overruling: frozenset[str] = frozenset()  # the keys of the names from --names and --map, which outrank others
     file_changed: datetime | None = None  # when its file last did, in UTC
     from_original: bool = False  # the stored run is a row of a mere copy of this one's table
+    start_may_differ: bool = False  # another record of this run can give another start
 
     @property
     def is_result_row(self) -> bool:
@@ -163,13 +164,14 @@ def is_one_run(known: Known, stored: Run, arrival: Arrival) -> bool:
     run = arrival.run
     if arrival.evidence is Evidence.ID:
         return True
-    if not could_be_one_run(stored, run):
+    file_has_grown = run.source in known.came_with.files and not known.has_unchanged_file(arrival)
+    was_saved_again = file_has_grown and len(run.steps) > len(stored.steps) > 0  # perhaps with the time of saving
+    if not could_be_one_run(stored, run, whenever=arrival.start_may_differ or was_saved_again):
         return False
     if arrival.evidence is Evidence.KEYS or _have_same_steps(stored, run):
         return True
     # One record stops where the other goes on. So would two runs that merely open alike.
     has_id = not is_stable_id(run.id) or _start_together(stored.started, run.started)
-    file_has_grown = run.source in known.came_with.files and not known.has_unchanged_file(arrival)
     return has_id or (file_has_grown and _goes_on_from(stored, run))
 
 
@@ -248,9 +250,9 @@ def content_digest(run: Run, salt: object = "") -> str:
     return hashlib.sha1(content, usedforsecurity=False).hexdigest()[:20]
 
 
-def could_be_one_run(first: Run, second: Run) -> bool:
-    """Whether nothing in one record contradicts the other."""
-    if first.started and second.started and first.started != second.started:
+def could_be_one_run(first: Run, second: Run, *, whenever: bool = False) -> bool:
+    """Whether nothing in one record contradicts the other. With `whenever`, their starts do not count."""
+    if first.started and second.started and first.started != second.started and not whenever:
         return False
     if not _texts_agree(first.question, second.question):
         return False
@@ -270,6 +272,7 @@ def merge_runs(old: Run, new: Run) -> Run:
         steps=_merge_steps(fuller.steps, lesser.steps),
         conclusion=lesser.conclusion if fuller.conclusion in lesser.conclusion else fuller.conclusion,
         truth=merge_truths(old.truth, new.truth),
+        started=min(filter(None, (old.started, new.started)), default=None),
         unread=fuller.unread,
         all_attempts=not with_steps or any(run.all_attempts for run in with_steps),
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from pitfalls.taxonomy.identity import TRUTH_FILE, Arrival, Evidence, Known, could_be_one_run, merge_runs
 from pitfalls.taxonomy.ids import is_stable_id
-from pitfalls.taxonomy.run import Run
+from pitfalls.taxonomy.run import Ending, Run
 from pitfalls.taxonomy.run_names import OWN_NAMES, TAG, CameWith, all_names, is_named, with_names
 
 
@@ -24,7 +24,7 @@ class Override:
 def updated(known: Known, old: Run, arrival: Arrival, *, replaces: bool = False) -> Run:
     """The stored run with what the arrival adds or corrects. It is the very same object if only the source differs."""
     replaces = replaces or _supersedes(known, old, arrival)
-    merged = arrival.run if replaces else _combined(old, arrival.run, arrival.evidence)
+    merged = arrival.run if replaces else _combined(old, arrival)
     run = replace(merged, id=old.id, tags=_tags(known, old, arrival), zone=merged.zone or old.zone)
     run = with_names(run, _names(known, old, arrival, merged))
     if TRUTH_FILE in old.settings:  # what the user joined outranks what the run's own files say
@@ -73,15 +73,28 @@ def _supersedes(known: Known, old: Run, arrival: Arrival) -> bool:
     if arrival.evidence is Evidence.KEYS:
         return False
     if arrival.evidence is Evidence.ID and known.source == arrival.run.source:
-        has_grown = not known.has_unchanged_file(arrival) and len(arrival.run.steps) >= len(old.steps)
-        return has_grown or known.is_outdated_by(arrival)
+        has_changed = not known.has_unchanged_file(arrival)
+        has_grown = has_changed and _has_grown(old, arrival.run)
+        has_shrunk = has_changed and not _lasts_as_long(old, arrival.run)
+        return has_grown or (known.is_outdated_by(arrival) and not has_shrunk)
     may_have_other_lines = not is_stable_id(arrival.run.id) and not arrival.is_mapped
     return known.is_outdated_by(arrival) and known.has_unchanged_file(arrival) and not may_have_other_lines
 
 
-def _combined(old: Run, new: Run, evidence: Evidence) -> Run:
+def _has_grown(old: Run, new: Run) -> bool:
+    has_ended_since = old.ending is Ending.UNFINISHED and new.ending is not Ending.UNFINISHED
+    return _lasts_as_long(old, new) and (len(new.steps) >= len(old.steps) or has_ended_since)
+
+
+def _lasts_as_long(old: Run, new: Run) -> bool:
+    """If not, a trace's file has lost its earlier spans, and holds only some late ones."""
+    return new.duration is None or new.duration >= (old.duration or 0)
+
+
+def _combined(old: Run, arrival: Arrival) -> Run:
     """A part of a trace can have other steps than the whole. Then the two cannot be woven together."""
-    if evidence is Evidence.ID and not could_be_one_run(old, new):
+    new = arrival.run
+    if arrival.evidence is Evidence.ID and not could_be_one_run(old, new, whenever=arrival.start_may_differ):
         return max(new, old, key=lambda run: (len(run.steps), run.duration or 0))
     return merge_runs(old, new)
 
@@ -98,8 +111,11 @@ def _names(known: Known, old: Run, arrival: Arrival, merged: Run) -> dict[str, s
     stored, arriving = all_names(old), all_names(arrival.run)
     names = {key: stored[key] for key in OWN_NAMES}
     takes_over = merged is arrival.run or arrival.from_original
+    # A trace's root comes last, with the names. What the user gave for the lack of them was only a stand-in.
+    was_half_a_trace = arrival.evidence is Evidence.ID and old.ending is Ending.UNFINISHED
+    given = frozenset() if was_half_a_trace else known.came_with.given
     for key in set(OWN_NAMES) - arrival.came_with.given:
-        was_chosen = key in known.came_with.given or stored[key] != known.came_with.names.get(key)
+        was_chosen = key in given or stored[key] != known.came_with.names.get(key)
         is_the_fuller_traces = arrival.evidence is Evidence.ID and str(getattr(merged, key)) == arriving[key]
         is_corrected = (takes_over or is_the_fuller_traces) and not was_chosen
         if is_named(key, stored[key]):

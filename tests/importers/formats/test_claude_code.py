@@ -126,7 +126,7 @@ def test_a_stream_and_its_session_file_are_one_run_together_and_apart(tmp_path):
     together = only_run(tmp_path)
     assert (together.tool_calls, together.question, together.cost) == (3, apart[0].question, 0.5)
     assert apart[0].id == apart[1].id == together.id
-    assert could_be_one_run(*apart)
+    assert could_be_one_run(*apart, whenever=True)
 
 
 def copied(lines, session):

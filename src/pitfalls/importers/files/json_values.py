@@ -105,7 +105,7 @@ def as_time(value: Any) -> datetime | None:
     """ISO text, or seconds to nanoseconds since 1970. One with a zone is moved to UTC and loses it."""
     try:
         number = as_number(value)
-        if number is None:
+        if number is None or "_" in str(value):  # Python takes 20260302_090000 for a number
             time = datetime.fromisoformat(value)
         else:
             while number > _MOST_SECONDS:

@@ -179,10 +179,7 @@ def _attach_sub_agents(session: Session, waiting: dict[str, list[Session]]) -> N
 
 
 def _run(format_name: str, session: Session, seen: Counter[tuple[Source, str]]) -> Run:
-    known = time_span(session.times)
-    if session.is_stream:  # its first time is later than the stored session's, and would make two runs of them
-        known.pop("started", None)
-    known |= session.known
+    known = time_span(session.times) | session.known
     if session.stop:
         known |= {"ending": session.stop.ending, "ending_note": session.stop.note}
     identity = [session.id] if session.id else _identity_without_id(session, seen)

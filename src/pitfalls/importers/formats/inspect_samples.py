@@ -27,6 +27,7 @@ from pitfalls.importers.files.json_values import (
     total,
 )
 from pitfalls.importers.files.source import Source
+from pitfalls.importers.metadata_tags import tags_in
 from pitfalls.taxonomy.diagnosis import Truth
 from pitfalls.taxonomy.run import Ending, Run
 from pitfalls.taxonomy.scoring.answers import parse_answer
@@ -66,10 +67,11 @@ def run_of_sample(spec: Object, sample: Object, source: Source) -> Run:
         difficulty=as_name(metadata.get("difficulty")),
         case_id=as_name(metadata.get("case_id")) or joined(task, case, between="/"),
         sample=epoch - 1,
+        tags=tags_in({"tags": spec.get("tags"), **metadata}, but_for=("domain", "difficulty", "case_id")),
         task=task,
         truth=_truth(sample.get("target")),
         recorded_score=None if sample.get("invalidation") else _score(as_object(sample.get("scores"))),
-        started=as_time(sample.get("started_at") or first_event.get("timestamp")),
+        started=as_time(sample.get("started_at") or first_event.get("timestamp") or spec.get("created")),
         duration=as_number(sample.get("total_time")),
         marks_failures=True,  # a result leaves `error` out when there is none
         **_usage(as_object(sample.get("model_usage"))),

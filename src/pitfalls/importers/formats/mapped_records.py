@@ -13,6 +13,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from pitfalls.importers.chat.messages import read_message
+from pitfalls.importers.chat.record_fields import start_of, tags_of, time_of_writing
 from pitfalls.importers.field_map import FieldMap
 from pitfalls.importers.files.csv_tables import NO_VALUE, column_name, headings_of, read_table
 from pitfalls.importers.files.json_files import first_records, records
@@ -137,7 +138,8 @@ def _home_made_run(record: _Record, source: Source) -> Run:
             raise UnreadableFile(_ONE_MESSAGE)
         unread = "what --map gives as its messages holds no reply of an agent" if messages else ""
         run = message_lists.run_of(record.members | {"messages": messages}, source) or replace(run, unread=unread)
-    run = replace(run, id=_id_of(record))
+    started = run.started or start_of(record.members) or time_of_writing(record.members)
+    run = replace(run, id=_id_of(record), started=started, tags=tags_of(record.members))
     plain = {}
     for field in _PLAIN_FIELDS:
         if record.members.get(field) not in (None, "") and not getattr(run, field):

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -75,6 +76,7 @@ class _Seen:
 
     length: int  # of its list of messages
     digest: int  # of that list
+    started: datetime | None
 
 
 @dataclass
@@ -136,17 +138,24 @@ class _File:
             score = record_fields.score_out_of_range(found.record)
             if score is not None:
                 self.notes.warn(self.source, f"the score {score:g} is not between 0 and 1, so it was left out")
-            runs.append(run if record_fields.own_id(found.record) else self._told_apart(run, found.messages))
+            runs.append(self._among_its_like(run, found))
         return _accounted_for(value, runs) if len(runs) == len(lists) else runs
 
-    def _told_apart(self, run: Run, messages: list[Message]) -> Run:
-        """Records that open alike are different runs, unless one goes on from the other, as logged requests do."""
+    def _among_its_like(self, run: Run, found: Found) -> Run:
+        """Records that open alike are different runs, unless one goes on from the other, as logged requests do.
+
+        Each of those has its own time of writing, and the run began with the first.
+        """
+        messages = found.messages
+        has_own_id = bool(record_fields.own_id(found.record))
         before = self.latest.get(run.id)
         goes_on = before and before.length < len(messages) and before.digest == _digest(messages[: before.length])
         if not goes_on:
             self.occurrences[run.id] += 1
-        self.latest[run.id] = _Seen(len(messages), _digest(messages))
-        return replace(run, id=id_of_repeat(run.id, self.occurrences[run.id]))
+        if before and (goes_on or has_own_id) and run.started == record_fields.time_of_writing(found.record):
+            run = replace(run, started=before.started or run.started)
+        self.latest[run.id] = _Seen(len(messages), _digest(messages), run.started)
+        return run if has_own_id else replace(run, id=id_of_repeat(run.id, self.occurrences[run.id]))
 
 
 def _without_snapshots(lists: list[Found]) -> list[Found]:

@@ -46,3 +46,6 @@ FORMATS: tuple[Importer, ...] = (
 
 # Those in which a run's id is always that of its session or trace, and never made from its content.
 KNOWN_BY_ID: tuple[Importer, ...] = (otel, claude_code, codex)
+
+# Those that print a session as a stream and also store it. The two records begin at different moments.
+STREAMED: tuple[Importer, ...] = (claude_code, codex, copilot_cli, gemini_cli, opencode)

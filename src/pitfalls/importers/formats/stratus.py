@@ -11,7 +11,7 @@ from functools import partial
 from pitfalls.importers.chat.messages import joined, read_messages
 from pitfalls.importers.chat.step_building import Conversation, conversation_of
 from pitfalls.importers.files.json_files import first_objects, objects
-from pitfalls.importers.files.json_values import Object, as_name, first, total
+from pitfalls.importers.files.json_values import Object, as_name, as_time, first, total
 from pitfalls.importers.files.source import Notes, Source
 from pitfalls.taxonomy.errors import UnreadableFile
 from pitfalls.taxonomy.run import Ending, Run, Step
@@ -83,6 +83,7 @@ def _run(problem: _Problem, source: Source) -> Run:
         diagnosis.opening(),
         source=source.name,
         case_id=case,
+        started=as_time(written),
         conclusion=handed_in[-1] if handed_in else "",
         ending=Ending.MAX_STEPS if made_to_answer else None,
         ending_note=joined(*made_to_answer),

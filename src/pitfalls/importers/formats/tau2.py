@@ -111,7 +111,7 @@ def _run(simulation: Object, setup: Object, source: Source) -> Run:
         recorded_score=as_share(at(simulation, "reward_info", "reward")),
         ending=ending if reason else None,
         ending_note="" if ending is Ending.ANSWERED else reason,
-        started=as_time(simulation.get("start_time")),
+        started=as_time(simulation.get("start_time") or simulation.get("timestamp")),
         duration=as_number(simulation.get("duration")),
         cost=as_number(simulation.get("agent_cost")),
         unread='the spoken conversation under "ticks"' if is_spoken else "",

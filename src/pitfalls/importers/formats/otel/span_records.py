@@ -18,6 +18,7 @@ COST = "llm.cost.total"
 TOOL_NAME = "tool.name"
 CALL_ID = "tool.id"
 METADATA = "metadata"  # the user's own fields
+TAGS = "tag.tags"  # a list of the user's words
 
 
 class Event(NamedTuple):
@@ -39,6 +40,7 @@ class Span:
     attributes: Object = field(default_factory=dict)
     error: str | None = None  # None unless it failed, which it can do without a message
     events: list[Event] = field(default_factory=list)
+    resource: Object = field(default_factory=dict)  # the attributes of the process that it ran in
 
     @property
     def order(self) -> datetime:

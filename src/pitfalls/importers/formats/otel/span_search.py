@@ -101,7 +101,13 @@ def _entries_in(value: Object) -> Iterator[Entry]:
     for key in _CONTAINERS:
         if member := value.get(key):
             for child in [member] if isinstance(member, dict) else as_objects(member):
-                yield from _entries_in(child)
+                yield from _entries_in(_with_resource(child, value))
+
+
+def _with_resource(child: Object, container: Object) -> Object:
+    """OTLP and Jaeger describe a process once, around all its spans."""
+    resource = container.get("resource") or jaeger_spans.resource_of(child, container)
+    return {"resource": resource, **child} if resource else child
 
 
 def _traced_by_parents(entries: list[Entry]) -> Iterator[Entry]:

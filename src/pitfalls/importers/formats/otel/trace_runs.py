@@ -18,6 +18,7 @@ from pitfalls.importers.formats.otel.payloads import is_statement, named_answer
 from pitfalls.importers.formats.otel.span_contents import Kind
 from pitfalls.importers.formats.otel.span_messages import output_of, prompt_of
 from pitfalls.importers.formats.otel.span_records import Span
+from pitfalls.importers.formats.otel.trace_names import names_and_tags
 from pitfalls.taxonomy.errors import UnreadableFile
 from pitfalls.taxonomy.run import Ending, Run
 from pitfalls.taxonomy.scoring.answers import parse_answer
@@ -53,10 +54,10 @@ def run_of_trace(trace: str, spans: list[Span], source: Source) -> Run:
         cut_short=Ending.UNFINISHED if _is_still_running(spans) else Ending.UNKNOWN,
         source=source.name,
         model=_model(spans, acts),
-        case_id=next(filter(None, map(contents.case_named_by, spans)), ""),
         all_attempts=all(turn.result for turn in conversation.turns[:-1] if turn.call),
         ending=stop.ending if stop else None,
         ending_note=stop.note if stop else None,
+        **names_and_tags(spans, acts),
         **_usage(spans),
         **time_span([span.start for span in spans] + [span.end for span in spans]),
     )

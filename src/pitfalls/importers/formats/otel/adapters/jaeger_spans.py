@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from pitfalls.importers.files.json_values import Object, as_name, as_number, as_objects, as_text, as_time, first
+from pitfalls.importers.files.json_values import Object, as_name, as_number, as_objects, as_text, as_time, at, first
 from pitfalls.importers.formats.otel.adapters.otlp import attributes_of, exception_in
 from pitfalls.importers.formats.otel.span_records import Entry, Event, Span
 
@@ -17,6 +17,12 @@ def holds(record: Object) -> bool:
 def entries(record: Object) -> Iterator[Entry]:
     trace = as_name(record.get("traceID")).lower()
     yield Entry(trace.zfill(_TRACE_ID_DIGITS) if trace else "", partial(_span, record))
+
+
+def resource_of(record: Object, trace: Object) -> Object:
+    """The attributes of a span's process, which its trace lists. Empty for any other record."""
+    process = at(trace, "processes", as_name(record.get("processID")))
+    return {"service.name": at(process, "serviceName"), **attributes_of(at(process, "tags"))} if process else {}
 
 
 def _span(record: Object) -> Span:
@@ -33,6 +39,7 @@ def _span(record: Object) -> Span:
         attributes=tags,
         error=_error(tags, events),
         events=events,
+        resource=attributes_of(record.get("resource")),
     )
 
 

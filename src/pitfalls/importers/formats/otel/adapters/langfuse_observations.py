@@ -73,6 +73,7 @@ def _whole_trace(record: Object) -> Span:
             names.INPUT: _unquoted(record.get("input")),
             names.OUTPUT: _unquoted(record.get("output")),
             names.METADATA: record.get("metadata"),
+            **_of_the_trace(record),
         }
     )
     return span
@@ -88,10 +89,16 @@ def _observation(record: Object) -> Span:
         end=as_time(fields.get("endtime")),
         error=_error(fields),
     )
-    span.fill(_attributes(fields))
+    span.fill(_attributes(fields) | _of_the_trace(fields))
     sent = as_object(decoded(at(decoded(fields.get("metadata")), "attributes")))  # if it arrived over OTLP
     span.fill({key: value for key, value in sent.items() if "token" not in key})
     return span
+
+
+def _of_the_trace(record: Object) -> Object:
+    """What the user said of the whole trace, under the names that the SDK sends it by."""
+    said = {f"langfuse.{name}": record.get(name) for name in ("environment", "release", "version")}
+    return said | {names.TAGS: first(record, "tags", "tracetags")}
 
 
 def _spelt_alike(record: Object) -> Object:

@@ -80,7 +80,15 @@ def _attributes(record: Object) -> Object:
         names.COST: record.get("total_cost"),
         names.CALL_ID: extra.get("tool_call_id"),
         names.METADATA: metadata,
+        names.TAGS: _users_tags(record.get("tags")),
     }
+
+
+def _users_tags(tags: Any) -> list[Any] | None:
+    """LangChain adds tags of its own, which say where in a chain a run stands."""
+    if not isinstance(tags, list):
+        return None
+    return [tag for tag in tags if not as_name(tag).startswith(("seq:", "graph:", "map:", "langsmith:"))]
 
 
 def _without_wrapper(value: Any, key: str) -> Any:

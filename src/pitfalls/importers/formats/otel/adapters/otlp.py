@@ -51,7 +51,14 @@ def span_of(record: Object) -> Span:
         attributes=attributes_of(record.get("attributes")),
         error=_error(record, events),
         events=events,
+        resource=resource_of(record),
     )
+
+
+def resource_of(record: Object) -> Object:
+    """The attributes of the process that a span, or a batch of spans, is from."""
+    resource = as_object(record.get("resource"))
+    return attributes_of(resource.get("attributes", resource))
 
 
 def attributes_of(pairs: Any) -> Object:
