@@ -15,7 +15,7 @@ from pitfalls.app.jobs.orders import Kind, Order
 from pitfalls.app.judging.classifying import LATEST
 from pitfalls.app.judging.definitions_file import load_definitions
 from pitfalls.app.judging.store_pitfalls import pitfall_names
-from pitfalls.app.results import comparing, findings, rate_tables
+from pitfalls.app.results import comparing, findings, rate_tables, trends
 from pitfalls.app.results.run_list import Listing, Row, RunList, rows_of, run_list, table_of_list
 from pitfalls.app.results.story import Story, story_of
 from pitfalls.app.review import quality
@@ -36,6 +36,7 @@ from pitfalls.runs_db.proposals.stored_lessons import accepted_lessons
 from pitfalls.runs_db.runs.run_lists import right_runs_of_the_case
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.sums.measures import closest_pair
+from pitfalls.runs_db.sums.timeline import latest_two
 from pitfalls.runs_db.views import list_steps
 from pitfalls.stats.attribution import Attribution
 from pitfalls.stats.gate import Gate
@@ -70,6 +71,14 @@ class PageWorkbench(Workbench):
     def overview(self, **only: Unpack[Only]) -> dict[str, rate_tables.RatesAndScores]:
         """Rates and scores of all runs (under ""), by "model" and by "domain"."""
         return rate_tables.overview(self._store, filters_of(self._store, only))
+
+    def period_for(self, **only: Unpack[Only]) -> str:
+        """What a trend of these runs goes by: day, week or month. Empty if they span too little for one."""
+        return trends.period_for(self._store, filters_of(self._store, only))
+
+    def trend(self, by: str, measure: str, **only: Unpack[Only]) -> trends.Trend:
+        """Accuracy, or a pitfall's rate, in each period."""
+        return trends.trend(self._store, by, measure, filters_of(self._store, only))
 
     def model_or_framework(self, level: float, **only: Unpack[Only]) -> Attribution:
         """The table of `findings("models")`, with each model's rates for its chart."""
@@ -153,6 +162,10 @@ class PageWorkbench(Workbench):
     def closest_pair(self, kind: str, **only: Unpack[Only]) -> Sequence[str]:
         """The two configs, or models, that are likeliest to be meant for comparing."""
         return closest_pair(self._store, kind, filters_of(self._store, only))
+
+    def latest_two(self, kind: str, **only: Unpack[Only]) -> Sequence[str]:
+        """Those to compare where no two share a case. `kind` may also be tag:KEY."""
+        return latest_two(self._store, kind, filters_of(self._store, only))
 
     def comparison(self, a: str, b: str, **only: Unpack[Only]) -> comparing.Comparison:
         """Both tables of `compare`, and the pairs of runs behind them."""

@@ -15,7 +15,7 @@ Value = str | int | Sequence[str]
 
 HOME = "overview"
 # These follow the visitor from page to page.
-SHARED_FILTERS = ("model", "domain", "config", "tag", "skip")
+SHARED_FILTERS = ("model", "domain", "config", "tag", "since", "until", "skip")
 COUNTED = "counted"  # as a `verdict`: present, and in the pitfall's rate
 
 
@@ -30,6 +30,8 @@ class View:
     domain: tuple[str, ...] = ()
     config: tuple[str, ...] = ()
     tag: tuple[str, ...] = ()  # each as KEY=VALUE
+    since: str = ""  # a date, a time, or a span such as 8w
+    until: str = ""
     skip: tuple[str, ...] = ()  # the runs to leave out: provider_errors, leaks
 
     # Several pages
@@ -37,12 +39,13 @@ class View:
     by: tuple[str, ...] = ()  # what a table is grouped by
     pitfall: str = ""  # its id
     case: tuple[str, ...] = ()  # on Runs a filter, and on Compare the open case
-    kind: str = ""  # whether the two sides are configs or models
+    kind: str = ""  # what the two sides are: config, model, tag:KEY or period
     a: str = ""  # the first of two sides, or of two sources of labels
     b: str = ""
 
     # Overview
     finding: str = ""  # the question that is asked of the pitfalls
+    period: str = ""  # what the trend goes by: day, week or month
     level: str = ""  # the percentage of runs from which a pitfall counts as common
 
     # The list of runs
@@ -138,6 +141,8 @@ class View:
             domain=self.domain,
             config=self.config,
             tags=_values_by_key(self.tag),
+            since=self.since,
+            until=self.until,
             skip_provider_errors="provider_errors" in self.skip,
             skip_leaks="leaks" in self.skip,
         )

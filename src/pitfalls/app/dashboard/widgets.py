@@ -56,6 +56,13 @@ def sidebar_filters() -> Only:
         links.choose_many("Config", "config", short_names(known.config))
         if tags or links.current().tag:
             links.choose_many("Tag", "tag", tags)
+        view = links.current()
+        if known.undated < known.runs or view.since or view.until:
+            left, right = st.columns(2, gap="xsmall")
+            with left:
+                links.text("Since", "since", "8w")
+            with right:
+                links.text("Until", "until", "Y-M-D")
         links.choose_many("Leave out runs", "skip", _SKIPS, placeholder="None")
     return links.current().shared_filters()
 
@@ -138,10 +145,10 @@ def show_table(
         download_csv(table, name, by=by)
 
 
-def show_chart(figure: go.Figure, name: str) -> list[Any] | None:
-    """A chart. Gives the `customdata` of the point that was just clicked."""
+def show_chart(figure: go.Figure, name: str, *, has_rows: bool = True) -> list[Any] | None:
+    """A chart, which usually `has_rows` with names. Gives the `customdata` of the point that was just clicked."""
     clicks = st.session_state.get("chart_clicks", 0)
-    if on_a_phone():
+    if has_rows and on_a_phone():
         names_above_rows(figure)
     figure.update_layout(dragmode=False, clickmode="event+select")
     event = st.plotly_chart(

@@ -89,7 +89,7 @@ def compare_sides(store: Store, sides: Sides, measures: Sequence[str], margins: 
     shown = measures or comparison.measures_of(catalogue(store))
     pairs = _runs_with_a_partner(sides)
     changed = comparison.changed_cases(sides.pairing)
-    if _can_pair(sides, pairs):
+    if can_pair(sides):
         table = comparison.compare(sides.pairing, shown)
         caveats = _few_cases(sides, pairs.case_id.nunique()) + sides.caveats
     else:
@@ -177,9 +177,9 @@ def _runs_with_a_partner(sides: Sides) -> pd.DataFrame:
     return runs.loc[on_both_sides, ["side", "run_id", "case_id", "like", "accuracy"]].sort_values("run_id")
 
 
-def _can_pair(sides: Sides, pairs: pd.DataFrame) -> bool:
+def can_pair(sides: Sides) -> bool:
     """A few questions that two sides happen to share, such as alerts that fired again, are no paired study."""
-    shared = pairs.case_id.drop_duplicates()
+    shared = _runs_with_a_partner(sides).case_id.drop_duplicates()
     if shared.empty:
         return False
     fewest_cases = min(side.runs.case_id.nunique() for side in (sides.a, sides.b))

@@ -3,6 +3,7 @@
 from pitfalls.app.results.sides import Sides
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.sums.mixes import Mix, mix_of
+from pitfalls.runs_db.sums.timeline import Timeline, timeline
 
 _NOTABLE_GAP = 0.2  # between the shares of the two sides' runs that have a value
 _MOST_NAMED = 6
@@ -15,7 +16,8 @@ def what_else_differs(store: Store, sides: Sides) -> list[str]:
     warnings = []
     if gaps := _gaps(a, b, sides.kind):
         warnings.append(f"The sides also differ in their mix, which may explain a difference: {'; '.join(gaps)}.")
-    if sides.kind != "period" and (periods := _other_periods(a, b)):
+    periods = _other_periods(timeline(store, sides.a.filters), timeline(store, sides.b.filters))
+    if periods and sides.kind != "period":
         warnings.append(f"They ran at different times ({periods}), so whatever else changed then counts too.")
     return warnings
 
@@ -24,18 +26,18 @@ def _gaps(a: Mix, b: Mix, compared: str) -> list[str]:
     """For each name, the value whose shares differ most, if they differ notably. The widest gaps come first."""
 
     def gap(key: tuple[str, str]) -> float:
-        return abs(a.shares.get(key, 0) - b.shares.get(key, 0))
+        return abs(a.get(key, 0) - b.get(key, 0))
 
     widest: dict[str, str] = {}
-    for key in sorted(a.shares | b.shares, key=gap, reverse=True):
+    for key in sorted(a | b, key=gap, reverse=True):
         name, value = key
         if name != compared and gap(key) >= _NOTABLE_GAP:
-            shares = f"{a.shares.get(key, 0):.0%} of a and {b.shares.get(key, 0):.0%} of b"
+            shares = f"{a.get(key, 0):.0%} of a and {b.get(key, 0):.0%} of b"
             widest.setdefault(name, f'{name} "{value[:_LONGEST_VALUE]}" is {shares}')
     return list(widest.values())[:_MOST_NAMED]
 
 
-def _other_periods(a: Mix, b: Mix) -> str:
+def _other_periods(a: Timeline, b: Timeline) -> str:
     """When each side ran, unless both did at much the same time."""
     if not (a.first and a.last and b.first and b.last):
         return ""

@@ -59,7 +59,7 @@ def _rates(table: pd.DataFrame, catalogue: Sequence[Pitfall]) -> go.Figure:
 
 def _differences(table: pd.DataFrame, catalogue: Sequence[Pitfall]) -> go.Figure:
     """B minus A, for the measures that are shares. Amounts would need an axis each."""
-    shares = table[table.measure.map(is_share) & (table.pairs > 0)]
+    shares = table[table.measure.map(is_share) & table.p.notna()]
     colours = {pitfall.id: COLOURS[pitfall.category] for pitfall in catalogue}
     points = shares.rename(columns={"difference": "value", **_INTERVAL})
     points["series"] = "B minus A"

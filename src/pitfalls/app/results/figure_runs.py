@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pitfalls.app.judging.store_pitfalls import catalogue
+from pitfalls.app.results.comparing import can_pair
 from pitfalls.app.results.findings import runs_with_both
 from pitfalls.app.results.sides import pair_sides
 from pitfalls.app.review.quality import agreement_between
@@ -99,6 +100,8 @@ def _in_comparison(store: Store, figure: Figure, filters: Filters) -> Behind:
     keys = ["case_id", sides.like] if shared(sides.a.runs, sides.b.runs, sides.like) else ["case_id"]
     a, b = (side.runs.dropna(subset=column) for side in (sides.a, sides.b))
     paired = {"a": a.merge(b[keys].drop_duplicates()), "b": b.merge(a[keys].drop_duplicates())}
+    if not can_pair(sides):
+        paired = {"a": a, "b": b}
     names = {"a": sides.a.name, "b": sides.b.name}
 
     chosen = [member(paired, figure.part, "side")] if figure.part else list(paired)

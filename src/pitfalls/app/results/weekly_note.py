@@ -85,9 +85,7 @@ def _deciding_pitfalls(store: Store, filters: Filters, failed: int, names: dict[
     rates = rate_tables.rates(store, "", filters)
     read = int(rates["decisive_read"].max())
     if not read:
-        return [
-            f"**What decided the failures:** not known, since no judge has read the {counted(failed, 'failed run')}."
-        ]
+        return ["**What decided the failures:** not known until the judge has named their decisive steps."]
     leading = rates[rates["decisive"] > 0].nlargest(_MOST_PITFALLS, "decisive")
     counts = [f"{_text(names[pitfall])} ({count:,})" for pitfall, count in leading[["pitfall", "decisive"]].to_numpy()]
     return [f"**What decided the failures** ({read:,} of {failed:,} read): {', '.join(counts) or NO_PITFALL}."]

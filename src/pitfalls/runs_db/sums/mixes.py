@@ -1,17 +1,10 @@
-"""What some runs are made of, for telling what else differs between two sides. `app/results/sides.py` reads it."""
-
-from datetime import datetime
-from typing import NamedTuple
+"""What some runs are made of, for telling what else differs between two sides. For `app/results/confounders.py`."""
 
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.grouping import TAG
 from pitfalls.runs_db.store import Store
 
-
-class Mix(NamedTuple):
-    shares: dict[tuple[str, str], float]  # of the runs, by (a name that `--by` takes, a value)
-    first: datetime | None  # the earliest start; None if no run has one
-    last: datetime | None
+Mix = dict[tuple[str, str], float]  # the share of the runs, by (a name that `--by` takes, a value)
 
 
 def mix_of(store: Store, filters: Filters) -> Mix:
@@ -30,6 +23,4 @@ def mix_of(store: Store, filters: Filters) -> Mix:
         GROUP BY name, value
         ORDER BY name, value"""
     with store.reading() as db:
-        shares = {(name, value): share for name, value, share in db.rows(of_names, parameters)}
-        [(first, last)] = db.rows(f"SELECT min(started), max(started) FROM runs r WHERE {where}", parameters)
-    return Mix(shares, first, last)
+        return {(name, value): share for name, value, share in db.rows(of_names, parameters)}

@@ -20,7 +20,7 @@ from pitfalls.app.dashboard.widgets import (
     show_notes,
     sidebar_filters,
 )
-from pitfalls.app.results.comparing import Comparison
+from pitfalls.app.results.comparing import Comparison, headline
 from pitfalls.app.results.readable import against_guessing, is_share, measure_names, measure_text
 from pitfalls.app.selection import GROUPS, PERIODS, Only, group_columns, grouping
 
@@ -39,28 +39,31 @@ def page() -> None:
         if view == "measures":
             _headline(found)
             _measures(found, sides)
-        else:
+        elif found.is_paired:
             cases_view(found)
+        else:
+            st.info("The sides met different cases, so none was fixed or broken. Differences has the unpaired test.")
 
 
 def _headline(found: Comparison) -> None:
     names = measure_names(workbench().catalogue())
     better = [names[measure] for measure in found.measures("better")]
     worse = [names[measure] for measure in found.measures("worse")]
-    cases = f"On {found.pairs.case_id.nunique():,} shared cases"
+    cases = f"On {found.pairs.case_id.nunique():,} shared cases" if found.is_paired else "Without pairs"
     if better:
         st.success(plain(f"{cases}, B is better in: {', '.join(better)}."))
     if worse:
         st.error(plain(f"{cases}, B is worse in: {', '.join(worse)}."))
     if not better and not worse:
         st.info(f"{cases}, no difference is more than chance explains. The intervals show how large one could be.")
-    if found.caveats:
-        st.warning("  \n".join(map(plain, found.caveats)))
+    caveats = found.caveats if found.is_paired else [headline(found), *found.caveats]
+    if caveats:
+        st.warning("  \n".join(map(plain, caveats)))
 
 
 def _measures(found: Comparison, sides: tuple[str, str]) -> None:
     figure = {"figure": "comparison", "a": sides[0], "b": sides[1]}
-    compared = found.table[found.table.pairs > 0]
+    compared = found.table[found.table.p.notna()]
     if compared.measure.map(is_share).any() and (clicked := show_chart(workbench().figure(found.table), "changes")):
         links.go("runs", **figure, measure=clicked[0])
     st.caption(
@@ -68,6 +71,8 @@ def _measures(found: Comparison, sides: tuple[str, str]) -> None:
         "many measures at once (Holm's correction), so an interval can miss zero without earning either."
     )
     names = measure_names(workbench().catalogue())
+    if compared.empty:
+        return
     shown = pd.DataFrame([_readable(row, names) for row in compared.to_dict("records")])
     addresses = {}
     for side in "ab":
@@ -83,7 +88,7 @@ def _readable(row: Mapping[Any, Any], names: Mapping[str, str]) -> dict[str, obj
     text = partial(measure_text, row["measure"])
     return {
         "Measure": names[row["measure"]],
-        "Cases": row["pairs"],
+        "Cases": f"{row['pairs']:,}" if row["pairs"] else f"{row['cases_a']:,} and {row['cases_b']:,}",
         "A": text(row["a"]),
         "B": text(row["b"]),
         "Difference": text(row["difference"]),
@@ -113,6 +118,6 @@ def _baseline(only: Only) -> None:
         show_notes(table)
     runs = links.current().on("runs")
     addresses = (runs.of_group(row, grouping(by)).address for row in table.to_dict("records"))
-    leads_to = {} if set(by) & set(PERIODS) else {keys[0]: addresses}  # the list of runs has no filter of time
+    leads_to = {} if set(by) & set(PERIODS) else {keys[0]: addresses}  # a period is no value to filter by
     link_table(shown, leads_to, percent=("agent", "guesser", "shared_agent"))
     download_csv(table, "baseline", by=by)

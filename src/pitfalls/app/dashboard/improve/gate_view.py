@@ -47,8 +47,9 @@ def gate_view(only: Only) -> None:
     with st.container(horizontal=True):
         download_csv(found.table(), "gate")
         if st.button("See the cases that changed" if found.has_pairs else "Compare without pairs"):
-            (kind, _, a), (_, _, b) = (side.partition(":") for side in sides)
-            links.go("compare", view="cases" if found.has_pairs else "", kind=kind, a=a, b=b)
+            here = links.current()
+            view = "cases" if found.has_pairs else ""
+            links.go("compare", view=view, kind=here.kind, a=here.before, b=here.after)
 
 
 def _check(check: Check) -> None:

@@ -11,6 +11,7 @@ from pitfalls.app.dashboard.context import ask, workbench
 from pitfalls.app.dashboard.overview.findings_view import findings_view
 from pitfalls.app.dashboard.overview.heat_map import heat_map
 from pitfalls.app.dashboard.overview.process_view import process_view
+from pitfalls.app.dashboard.overview.trend_view import trend_view
 from pitfalls.app.dashboard.widgets import (
     download_csv,
     group_choices,
@@ -25,7 +26,7 @@ from pitfalls.app.dashboard.widgets import (
 from pitfalls.app.html_templates import macro
 from pitfalls.app.results import share_columns
 from pitfalls.app.results.main_finding import MainFinding, main_finding
-from pitfalls.app.results.readable import cases_differ
+from pitfalls.app.results.readable import cases_differ, without_inapplicable
 from pitfalls.app.selection import NO_CAUSE, Only
 from pitfalls.stats.attribution import LEVEL
 from pitfalls.taxonomy.catalogue import PAPER
@@ -51,6 +52,7 @@ def page() -> None:
     match links.tabs("view", _VIEWS):
         case "rates":
             _deciders(found)
+            trend_view(only)
             _rates(only)
             _heat_maps(only)
         case "findings":
@@ -79,7 +81,7 @@ def _deciders(found: MainFinding) -> None:
 
 def _rates(only: Only) -> None:
     st.subheader("How often each pitfall occurs", anchor=False)
-    rates = ask(workbench().overview, **only)[""].rates
+    rates = without_inapplicable(ask(workbench().overview, **only)[""].rates)
     if clicked := show_chart(workbench().figure(rates), "rates"):
         links.go("runs", pitfall=clicked[0], verdict=clicked[1])
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -97,6 +99,8 @@ def _basis(rates: pd.DataFrame) -> None:
 
 def _heat_maps(only: Only) -> None:
     tables = ask(workbench().overview, **only)
+    applicable = set(without_inapplicable(tables[""].rates)["pitfall"])
+    pitfalls = [pitfall for pitfall in workbench().catalogue() if pitfall.id in applicable]
     groups = {by: len(tables[by].scores) for by in ("model", "domain")}
     if sum(groups.values()) <= _MOST_GROUPS_SIDE_BY_SIDE:
         places = st.columns([count + _WIDTH_OF_NAMES for count in groups.values()])
@@ -105,7 +109,7 @@ def _heat_maps(only: Only) -> None:
     for place, by in zip(places, groups, strict=True):
         with place:
             st.subheader(f"By {by}", anchor=False)
-            heat_map(tables[by].rates, tables[by].scores, by, workbench().catalogue())
+            heat_map(tables[by].rates, tables[by].scores, by, pitfalls)
             if cases_differ(tables[by].rates) or cases_differ(tables[by].scores):
                 st.warning("These were not run on the same cases. In brackets: the figure on the cases that all have.")
 

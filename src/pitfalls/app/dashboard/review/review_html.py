@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from pitfalls.app.dashboard.run_html import ending_html, header_html, step_html, steps_html
 from pitfalls.app.html_templates import macro
-from pitfalls.app.results.story import Pin
+from pitfalls.app.results.story import Pin, pins_of
 from pitfalls.app.review.cards import Card
 from pitfalls.app.review.sitting import Sitting
 from pitfalls.taxonomy.label import Occurrence, Queue
@@ -65,14 +65,14 @@ def cited_html(card: Card) -> str:
     """Each cited step beside the output that it is about. Empty when nothing in the run is cited."""
     run = card.run
     pins = _pins(card)
-    first_place = {pin.occurrence.step: pin.occurrence for pin in reversed(pins)}  # by step
+    first_place = {pin.place.step: pin.place for pin in reversed(pins) if not pin.is_against}  # by step
     positions = [position for position, step in enumerate(run.steps) if step.number in first_place]
     pairs = []
     for position in positions[:_MOST_CITED]:
         step = run.steps[position]
         pairs.append(_beside_its_output(step, first_place[step.number], run.steps[:position], pins))
     if None in first_place:
-        pairs.append((ending_html(run, pins), _last_output(run.steps)))
+        pairs.append((ending_html(run, pins), _output_behind(run.steps, pins)))
     if not pairs:
         return ""
     return macro(_TEMPLATE, "cited")(pairs, len(first_place), header_html(run, pins))
@@ -95,7 +95,7 @@ def whole_run_html(card: Card, steps: Sequence[Step]) -> str:
 def _pins(card: Card) -> list[Pin]:
     pins = []
     for label in filter(None, [card.proposed, *card.disputed]):
-        pins += [Pin(card.pitfall, label, place) for place in label.occurrences]
+        pins += pins_of(card.run, card.pitfall, label)
     return pins
 
 
@@ -105,15 +105,20 @@ def _beside_its_output(
     """What is said before a call is about the output before it. The rest is about the step's own."""
     quoted_parts = (part for part, text in step.parts() if place.quote and place.quote in text)
     part = place.part or next(quoted_parts, None)
-    earlier_output = _last_output(earlier_steps)
+    earlier_output = _output_behind(earlier_steps, pins)
     if not step.output or (part in _BEFORE_THE_CALL and earlier_output):
         return step_html(step, pins), earlier_output
     own_output = Step(number=step.number, output=step.output)
     return step_html(replace(step, output=""), pins), step_html(own_output, pins)
 
 
-def _last_output(steps: Sequence[Step]) -> Markup:
-    for step in reversed(steps):
-        if step.output or step.summary:
-            return step_html(Step(number=step.number, output=step.output, summary=step.summary))
-    return Markup()
+def _output_behind(steps: Sequence[Step], pins: Sequence[Pin]) -> Markup:
+    """The last output among these steps that a statement is held against, or else the last of all."""
+    held_against = {pin.place.step for pin in pins if pin.is_against}
+    with_output = [step for step in steps if step.output or step.summary]
+    candidates = [step for step in with_output if step.number in held_against] or with_output
+    if not candidates:
+        return Markup()
+    step = candidates[-1]
+    own_pins = [pin for pin in pins if pin.is_against]
+    return step_html(Step(number=step.number, output=step.output, summary=step.summary), own_pins)
