@@ -4,10 +4,12 @@ Every run passes through `mask_run` on its way into the store.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, is_dataclass, replace
+from itertools import chain
 from typing import Any, TypeVar, cast
 
+from pitfalls.importers.files.json_values import Object, as_text, decoded
 from pitfalls.taxonomy.diagnosis import CausalGraph, Truth
 from pitfalls.taxonomy.run import Run
 
@@ -51,7 +53,7 @@ def mask_run(run: Run) -> tuple[Run, int]:
 
     Half of a surrogate pair, which JSON can hold and no UTF-8 store can, becomes a replacement character.
     """
-    if _is_clean(run):
+    if _are_clean(_texts(run)):
         return run, 0
     count = 0
 
@@ -66,7 +68,20 @@ def mask_run(run: Run) -> tuple[Run, int]:
 
 def masked_record(record: _Record) -> _Record:
     """Any other dataclass, with its secrets masked."""
-    return cast(_Record, _rewritten(record, lambda text: mask_text(text)[0]))
+    return cast(_Record, _rewritten(record, _masked_text))
+
+
+def masked_json(records: list[Object]) -> list[Object]:
+    """The records with their secrets masked. JSON that is kept in a string stays JSON."""
+    texts_of_records = []
+    for record in records:
+        texts: list[str] = []
+        _gather_texts(record, "", texts)
+        texts_of_records.append(texts)
+    if _are_clean(dict.fromkeys(chain.from_iterable(texts_of_records))):  # a conversation repeats from span to span
+        return records
+    pairs = zip(records, texts_of_records, strict=True)
+    return [record if _are_clean(texts) else _masked_value(record, "") for record, texts in pairs]
 
 
 def mask_text(text: str) -> tuple[str, int]:
@@ -89,13 +104,46 @@ def mask_text(text: str) -> tuple[str, int]:
     return masked.decode("utf-8", "ignore"), len(kept)
 
 
-def _is_clean(run: Run) -> bool:
-    """Most runs have nothing to mask, and one search of all their text shows it."""
+def _are_clean(texts: Iterable[str]) -> bool:
+    """Most texts have nothing to mask, and one search of them all shows it."""
     try:
-        data = "\n\0".join(_texts(run)).encode()
+        data = "\n\0".join(texts).encode()
     except UnicodeEncodeError:
         return False
     return not any(_secrets(data))
+
+
+def _gather_texts(value: Any, name: str, texts: list[str]) -> None:
+    """Add each text in JSON, after the name that may give it away."""
+    value = decoded(value)
+    if isinstance(value, str):
+        texts.append(f"{name}={value}")
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            if not key.isascii():
+                texts.append(key)
+            _gather_texts(member, key, texts)
+    elif isinstance(value, list):
+        for item in value:
+            _gather_texts(item, name, texts)
+
+
+def _masked_value(value: Any, name: str) -> Any:
+    if isinstance(value, dict):
+        return {_masked_text(key): _masked_value(member, key) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_masked_value(item, name) for item in value]
+    if not isinstance(value, str):
+        return value
+    inner = decoded(value)
+    if inner is value:
+        return _rewritten_setting(name, value, _masked_text)
+    masked = _masked_value(inner, name)
+    return value if masked == inner else as_text(masked)
+
+
+def _masked_text(text: str) -> str:
+    return mask_text(text)[0]
 
 
 def _secrets(data: bytes) -> Iterator[tuple[int, int]]:

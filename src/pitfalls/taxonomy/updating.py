@@ -112,7 +112,8 @@ def _names(known: Known, old: Run, arrival: Arrival, merged: Run) -> dict[str, s
     names = {key: stored[key] for key in OWN_NAMES}
     takes_over = merged is arrival.run or arrival.from_original
     # A trace's root comes last, with the names. What the user gave for the lack of them was only a stand-in.
-    was_half_a_trace = arrival.evidence is Evidence.ID and old.ending is Ending.UNFINISHED
+    begins_earlier = bool(old.started and merged.started and merged.started < old.started)
+    was_half_a_trace = arrival.evidence is Evidence.ID and (begins_earlier or old.ending is Ending.UNFINISHED)
     given = frozenset() if was_half_a_trace else known.came_with.given
     for key in set(OWN_NAMES) - arrival.came_with.given:
         was_chosen = key in given or stored[key] != known.came_with.names.get(key)

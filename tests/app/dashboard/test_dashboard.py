@@ -154,10 +154,11 @@ def test_the_import_form_asks_before_it_renames_and_forgets_its_config(dashboard
 def test_a_token_is_made_beyond_loopback(store, cli, monkeypatch, host, has_token):
     """Nothing listens here: only what `ui` would start with is looked at."""
     from pitfalls.app.dashboard import context, server
+    from pitfalls.app.listening import open_port
 
     started = {}
     monkeypatch.setattr(context.server, "shared", None)
-    monkeypatch.setattr(server, "_free_port", lambda host, port: 8501)
+    monkeypatch.setattr(server, "open_port", lambda *_: open_port("127.0.0.1", [0], "--port"))
     monkeypatch.setattr(server.st.App, "run", lambda self, config: started.update(config))
     assert ("?token=" in cli("ui", "--host", host).stderr) is has_token
     assert (started["server.address"], started["browser.gatherUsageStats"], context.server.shared) == (

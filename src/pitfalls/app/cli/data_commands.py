@@ -1,15 +1,18 @@
 """`pitfalls import`, `export` and `sql`: getting runs in, and everything out."""
 
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from pitfalls.app.cli.feed_options import Listen, Watch, feeding
 from pitfalls.app.cli.printing import Output, progress_bar, say
 from pitfalls.app.cli.shared_options import Db, Encoding, open_workbench, shared_options
+from pitfalls.app.feeding.feed_plan import FeedPlan, Tracer
 from pitfalls.app.workbench import Workbench, store_path
 from pitfalls.taxonomy.errors import PitfallsError
 
@@ -31,28 +34,41 @@ def import_(
     truth: Annotated[Path | None, typer.Option(help="Truth or scores to join to the store's runs, by case.")] = None,
     encoding: Encoding = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be stored, and store nothing.")] = False,
+    watch: Watch = False,
+    tracer: Annotated[Tracer | None, typer.Option("--from", help="Pull what is new on this tracing server.")] = None,
+    listen: Listen = None,
+    host: Annotated[
+        str, typer.Option(help="The address for --listen. Beyond loopback it needs --token.")
+    ] = "127.0.0.1",
+    token: Annotated[
+        str | None, typer.Option(envvar="PITFALLS_TOKEN", help="What senders to --listen must give.")
+    ] = None,
     db: Db = None,
 ) -> None:
     """Read runs in any known format, score them and apply the rules."""
+    options: dict[str, Any] = {"model": model, "domain": domain, "config": config, "names": names}
+    options |= {"map": _pairs("--map", map), "tags": _pairs("--tag", tag), "truth": truth, "encoding": encoding}
+    plan = FeedPlan(paths=paths or [], tracer=tracer, watch=watch, listen=listen, host=host, token=token)
+    if plan.goes_on or tracer:
+        if dry_run:
+            raise typer.BadParameter("--dry-run is for files, and does not go with --watch, --from or --listen.")
+        _feed(open_workbench(db, create=True), plan, options)
+        return
     if not paths and not truth:
         raise typer.BadParameter("Name a file, a folder or an archive to import.")
     with _destination(db, dry_run) as workbench, progress_bar("Reading files") as progress:
-        report = workbench.import_paths(
-            paths or [],
-            model=model,
-            domain=domain,
-            config=config,
-            names=names,
-            map=_pairs("--map", map),
-            tags=_pairs("--tag", tag),
-            truth=truth,
-            encoding=encoding,
-            dry_run=dry_run,
-            progress=progress,
-        )
+        report = workbench.import_paths(paths or [], dry_run=dry_run, progress=progress, **options)
     say(report)
     if paths and not report.runs:
         raise PitfallsError(f"There are no runs in {', '.join(str(path) for path in paths)}.")
+
+
+def _feed(workbench: Workbench, plan: FeedPlan, options: dict[str, Any]) -> None:
+    with feeding(workbench.path, plan, **options):
+        if plan.goes_on:
+            say("Stop with Ctrl-C.")
+        while plan.goes_on:
+            time.sleep(1)
 
 
 @contextmanager

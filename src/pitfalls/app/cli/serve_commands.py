@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from pitfalls.app.cli.feed_options import Listen, Watch, feeding
 from pitfalls.app.cli.printing import progress_bar, say
 from pitfalls.app.cli.shared_options import shared_options
+from pitfalls.app.feeding.feed_plan import FeedPlan
 from pitfalls.app.workbench import Workbench
 
 commands = typer.Typer()
@@ -26,8 +28,15 @@ def ui(
     port: Port = None,
     host: Host = "127.0.0.1",
     token: Token = None,
+    watch: Watch = False,
+    listen: Listen = None,
 ) -> None:
     """Import the paths, then serve the dashboard."""
+    plan = FeedPlan(paths=paths or [], watch=watch, listen=listen, host=host, token=token)
+    if plan.goes_on:
+        with feeding(new_workbench.path, plan):
+            _serve(new_workbench.path, host, port, token)
+        return
     if paths:
         with progress_bar("Reading files") as progress:
             report = new_workbench.import_paths(paths, progress=progress)

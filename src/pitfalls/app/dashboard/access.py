@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import re
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -10,8 +9,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pitfalls.app.html_templates import macro
+from pitfalls.app.listening import is_loopback_name
 
-_LOOPBACK_NAME = re.compile(r"(?:[\w.-]+\.)?localhost|127(?:\.\d+){3}|::1")
 _ONLY_THIS_HOST = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'"
 _WRONG_NAME = "Without an access token, Pitfalls answers only as localhost. Start it with --token to use another name."
 
@@ -41,7 +40,7 @@ class Access:
     def _own_answer(self, request: HTTPConnection) -> Response | None:
         if not self.proof:
             # Another site can point a name of its own at 127.0.0.1, and then read what a browser gets from it.
-            return None if _LOOPBACK_NAME.fullmatch(request.url.hostname or "") else HTMLResponse(_WRONG_NAME, 403)
+            return None if is_loopback_name(request.url.hostname) else HTMLResponse(_WRONG_NAME, 403)
         if hmac.compare_digest(_digest(request.query_params.get("token", "")), self.proof):
             rest = request.url.remove_query_params("token")
             query = f"?{rest.query}" if rest.query else ""

@@ -1,9 +1,7 @@
 """Serving the dashboard."""
 
-import ipaddress
 import os
 import secrets
-import socket
 import sys
 import threading
 import webbrowser
@@ -17,9 +15,9 @@ from starlette.middleware import Middleware
 from pitfalls.app.dashboard import context
 from pitfalls.app.dashboard.access import Access
 from pitfalls.app.dashboard.frame import main
-from pitfalls.taxonomy.errors import PitfallsError
+from pitfalls.app.listening import is_loopback, open_port, url_of
 
-_FIRST_PORT = 8501
+_USUAL_PORTS = range(8501, 8601)
 # Set here, because a .streamlit folder does not travel with an installed package.
 _SETTINGS = {
     "browser.gatherUsageStats": False,
@@ -43,16 +41,17 @@ _SETTINGS = {
 
 def serve(store: Path, *, host: str, port: int | None, token: str | None, announce: Callable[[str], None]) -> None:
     """Serve until stopped. Beyond loopback there is always a token."""
-    shared = not _is_loopback(host)
+    shared = not is_loopback(host)
     given, token = token, token or (secrets.token_urlsafe(24) if shared else None)
-    port = _free_port(host, port)
+    with open_port(host, [port] if port else _USUAL_PORTS, "--port") as probe:
+        port = int(probe.getsockname()[1])
     os.environ["PITFALLS_DB"] = str(store)
     context.server.shared = shared or bool(token)
-    name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    url = url_of(host, port)
     query = f"/?token={'YOUR-TOKEN' if given else quote(token)}" if token else ""
-    announce(f"Dashboard: http://{name}:{port}{query}\nStore: {store}\nStop with Ctrl-C.")
+    announce(f"Dashboard: {url}{query}\nStore: {store}\nStop with Ctrl-C.")
     if not token and _has_desktop():
-        threading.Timer(1.5, webbrowser.open, [f"http://{name}:{port}"]).start()
+        threading.Timer(1.5, webbrowser.open, [url]).start()
     app = st.App(main, middleware=[Middleware(Access, token=token)])
     app.run(config=_SETTINGS | {"server.address": host, "server.port": port})
 
@@ -61,20 +60,3 @@ def _has_desktop() -> bool:
     """Whether a person started this at a screen. Without one, a text browser would take over the terminal."""
     screen = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
     return screen and sys.stderr.isatty()
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
-def _free_port(host: str, wanted: int | None) -> int:
-    for port in [wanted] if wanted else range(_FIRST_PORT, _FIRST_PORT + 100):
-        try:
-            socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-            return port
-        except OSError as error:
-            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-    raise PitfallsError(f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port or --host.")

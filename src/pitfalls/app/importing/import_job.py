@@ -36,10 +36,21 @@ from pitfalls.taxonomy.ids import stable_id
 from pitfalls.taxonomy.plurals import counted
 from pitfalls.taxonomy.run_names import Names, with_names
 
-__all__ = ["ImportReport", "Progress", "import_paths", "rename_runs"]
+__all__ = [
+    "ImportReport",
+    "Progress",
+    "check_options",
+    "find_files",
+    "import_files",
+    "import_paths",
+    "import_with",
+    "rename_runs",
+]
 
 # What follows the store's path in the paths of the files that are kept beside it.
-_BESIDE_THE_STORE = re.compile(r"|\.(lock|wal|new|new\.wal|format-\d+\.bak|job\.\w+|definitions\.toml|replies[/\\].*)")
+_BESIDE_THE_STORE = re.compile(
+    r"|\.(lock|wal|new|new\.wal|format-\d+\.bak|job\.\w+|definitions\.toml|(replies|inbox)[/\\].*)"
+)
 _NAMING_OPTIONS = "--model, --domain, --config, --tag"
 
 
@@ -50,11 +61,16 @@ def import_paths(
 
     `given` are the fields of `ImportOptions`.
     """
-    options = ImportOptions(**given)
-    _check(options, paths)
+    return import_with(store, paths, ImportOptions(**given), progress)
+
+
+def import_with(
+    store: Store, paths: Sequence[AnyPath], options: ImportOptions, progress: Progress | None
+) -> ImportReport:
+    check_options(options, has_runs=bool(paths))
     truth_table = _read_truth(options, paths)  # first, so that a bad one stops everything
     notes = Notes()
-    sources = _find_files(store, paths, options, notes)
+    sources = find_files(store, paths, options, notes)
     if not options.dry_run:
         report, _ = _import(store, sources, truth_table, options, notes, progress or _show_nothing)
         return report
@@ -66,16 +82,30 @@ def import_paths(
         return replace(report, dry_run=True, preview=preview(copy, run_ids if paths else None))
 
 
+def import_files(
+    store: Store,
+    files: Sequence[Source],
+    options: ImportOptions,
+    notes: Notes,
+    progress: Progress | None,
+    *,
+    once: bool = False,
+) -> ImportReport:
+    """Import files that a feed has found. With `once` they will not come again as they are, so no record is kept."""
+    report, _ = _import(store, files, None, options, notes, progress or _show_nothing, once=once)
+    return report
+
+
 def rename_runs(store: Store, names_by_run: Mapping[str, Names]) -> int:
     """Give stored runs the names that an import proposed for them. Gives how many changed."""
     return len(revise_runs(store, list(names_by_run), lambda run: with_names(run, names_by_run[run.id])))
 
 
-def _check(options: ImportOptions, paths: Sequence[AnyPath]) -> None:
+def check_options(options: ImportOptions, *, has_runs: bool) -> None:
     """Refuse bad options before anything is stored."""
     check_encoding(options.encoding)
     _ = options.path_names, options.field_map  # making them checks them
-    if paths:
+    if has_runs:
         check_fields(options.map)
     elif options.tags:
         raise PitfallsError("--tag is for the runs that are imported, so name their files. A truth file can hold tags.")
@@ -88,7 +118,7 @@ def _read_truth(options: ImportOptions, paths: Sequence[AnyPath]) -> TruthTable 
     return read_truth(Path(options.truth), options.encoding, layout)
 
 
-def _find_files(store: Store, paths: Sequence[AnyPath], options: ImportOptions, notes: Notes) -> list[Source]:
+def find_files(store: Store, paths: Sequence[AnyPath], options: ImportOptions, notes: Notes) -> list[Source]:
     """Every file under the paths, but for the truth's and the store's own."""
     truth_path = Path(options.truth).absolute() if options.truth else None
     store_path = str(store.path)
@@ -111,6 +141,8 @@ def _import(
     options: ImportOptions,
     listing_notes: Notes,
     progress: Progress,
+    *,
+    once: bool = False,
 ) -> tuple[ImportReport, set[str]]:
     """Gives the report, and the ids of the runs that the files hold."""
     with tempfile.TemporaryDirectory(prefix="pitfalls-") as scratch, WorkerPool() as pool:
@@ -131,7 +163,8 @@ def _import(
     report.warnings += _remarks_on(stored, gone)
     _override_names(store, stored, options, report)
     is_settled = bool(stored.added) or not (report.to_rename or report.not_renamed)
-    if report.runs and is_settled and not report.misfits:  # otherwise the same import must have the same to say
+    has_said_all = report.runs and is_settled and not report.misfits  # or the same import must say the same again
+    if has_said_all and not once:
         files.remember(tables)
 
     report.ruled_again = apply_changed_rules(store, stored)

@@ -70,7 +70,7 @@ class InputFiles:
         scratch: Path,
         field_map: FieldMap | None,
     ) -> None:
-        remembered = files_read(store, reader)
+        remembered = files_read(store, reader, [source.name for source in sources])
         self.all = [_input_file(source, reader, remembered.get(source.name)) for source in sources]
         self.warnings: list[tuple[str, str]] = []  # (file, what was left out or guessed)
         self._store = store

@@ -44,8 +44,10 @@ def at(value: Any, *path: str) -> Any:
 
 def first(value: Any, *keys: str) -> Any:
     """The first of these members that is there and is neither null nor an empty string."""
+    if not isinstance(value, dict):
+        return None
     for key in keys:
-        member = at(value, key)
+        member = value.get(key)
         if member is not None and member != "":
             return member
     return None

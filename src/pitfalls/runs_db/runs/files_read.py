@@ -31,10 +31,11 @@ class FileRead:
         return self.name, self.size, self.modified_ns, self.changed_ns, self.reader
 
 
-def files_read(store: Store, reader: str) -> dict[str, FileRead]:
-    """The files that this version of the reader has read, by name."""
+def files_read(store: Store, reader: str, names: Sequence[str]) -> dict[str, FileRead]:
+    """Those of these files that this version of the reader has read, by name."""
+    query = "SELECT * FROM files_read WHERE reader = ? AND name IN (SELECT unnest(string_split(?, chr(0))))"
     with store.reading() as db:
-        rows = db.records("SELECT * FROM files_read WHERE reader = ?", [reader])
+        rows = db.records(query, [reader, "\0".join(names)])
     for row in rows:
         for column in _LISTS:
             row[column] = msgspec.json.decode(row[column])
