@@ -82,8 +82,10 @@ def _supersedes(known: Known, old: Run, arrival: Arrival) -> bool:
 
 
 def _has_grown(old: Run, new: Run) -> bool:
-    has_ended_since = old.ending is Ending.UNFINISHED and new.ending is not Ending.UNFINISHED
-    return _lasts_as_long(old, new) and (len(new.steps) >= len(old.steps) or has_ended_since)
+    """Until the span that links them comes, two spans of one call make two steps. So a trace can grow to half."""
+    is_timed_and_read_whole = bool(old.duration and new.duration) and not new.unread
+    fewest_steps = len(old.steps) / 2 if is_timed_and_read_whole else len(old.steps)
+    return _lasts_as_long(old, new) and len(new.steps) >= fewest_steps
 
 
 def _lasts_as_long(old: Run, new: Run) -> bool:

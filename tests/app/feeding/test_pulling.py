@@ -98,7 +98,7 @@ def test_a_real_phoenix(store, cli, monkeypatch, tmp_path):
             eventually(lambda: len(httpx.get(listed).json()["data"]) == len(sent))
 
         incidents = [f"INC-{n}" for n in range(60)]
-        half_way = spans_of("INC-slow", team="db", config="v2")
+        half_way = spans_of("INC-slow", metadata='{"team": "db", "config": "v2"}', **{"tag.tags": ["night"]})
         send(spans_of(*incidents) + half_way[:2])
         assert "61 added" in cli("import", "--from", "phoenix").stderr
         assert "Nothing is new" in cli("import", "--from", "phoenix").stderr
@@ -107,4 +107,4 @@ def test_a_real_phoenix(store, cli, monkeypatch, tmp_path):
     assert whole_runs() == Counter([*incidents, "INC-slow", "INC-late"])
     study = pitfalls.open()
     run = study.run(study.runs(config="v2")["run_id"][0])
-    assert (run.tags, run.steps[0].output) == ({"incident.id": "INC-slow", "team": "db"}, "cache 99%")
+    assert (run.tags, run.steps[0].output) == ({"incident.id": "INC-slow", "team": "db", "night": "true"}, "cache 99%")

@@ -103,6 +103,15 @@ def test_a_trace_is_one_run_in_whatever_order_its_spans_come(store, study, tmp_p
     assert len(study.sql("SELECT * FROM labels WHERE author = 'ann'")) == 1
 
 
+def test_a_call_that_is_traced_twice_counts_once_when_the_span_between_comes(store, study):
+    tool = {"gen_ai.tool.name": "bash", "output.value": "cache 99%"}
+    client, link, server = span(1, 9, tool), span(2, 1, {"http.method": "POST"}), span(3, 2, tool)
+    with rounds(store) as feed:
+        for spans, steps in (([client, server], 2), ([link], 1)):
+            feed(spans_in_json(json.dumps(otlp(*spans)).encode()))
+            assert [len(run.steps) for run in all_runs(study)] == [steps]
+
+
 def test_a_round_reads_only_what_grew_and_old_files_go_without_harm(store, study):
     old = spans_in_protobuf(request_of(spans_of("INC-1")))
     with rounds(store) as feed:
@@ -222,7 +231,7 @@ def test_watching_takes_files_and_the_sheet_as_they_come(study, tmp_path):
         eventually(lambda: list(study.runs()["ending"]) == ["answered"])
         sheet.write_text(f"run_id,score\n{study.runs()['run_id'][0]},1\n")
         eventually(lambda: list(study.runs()["outcome"]) == ["right"])
-    assert sum("1 added" in line for line in said) == 1
+    assert sum("1 run added" in line for line in said) == 1
 
 
 @pytest.mark.parametrize(

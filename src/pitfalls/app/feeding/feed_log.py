@@ -4,9 +4,9 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 from pitfalls.app.importing.import_report import ImportReport
+from pitfalls.taxonomy.plurals import counted
 
 _REPEAT_AFTER_SECONDS = 3600
 _MOST_REMEMBERED = 10_000
@@ -24,7 +24,7 @@ class FeedLog:
         for remark in remarks:
             self.warn(remark)
         if report.added or report.completed or report.with_truth is not None:
-            news = replace(report, unchanged=0, skipped=[], unread=[]).headline
+            news = _news_in(report)
             with self._lock:
                 self._say(f"{time.strftime('%H:%M:%S')} {news}")
 
@@ -39,3 +39,9 @@ class FeedLog:
                 self._said_at.clear()
             self._said_at[gist] = now
             self._say(message)
+
+
+def _news_in(report: ImportReport) -> str:
+    if report.with_truth is not None:
+        return report.headline
+    return f"{counted(report.added, 'run')} added, {report.completed:,} completed."

@@ -43,7 +43,7 @@ def receiving(inbox: Inbox, host: str, port: int, token: str | None, warn: Calla
         assert isinstance(refusal, HTTPException)
         why = refusal.detail
         if refusal.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
-            why = f"only spans are taken, by POST to {PATH}"
+            why = f"only spans are taken, by POST to {PATH}, and not over gRPC"
         warn(f"Refused a request: {why}.")
         return PlainTextResponse(f"Refused: {why}.", refusal.status_code)
 
@@ -61,6 +61,7 @@ def receiving(inbox: Inbox, host: str, port: int, token: str | None, warn: Calla
     settings = uvicorn.Config(
         app,
         log_config=None,
+        log_level="error",
         access_log=False,
         ws="none",
         limit_concurrency=_MOST_CONNECTIONS,

@@ -91,7 +91,7 @@ def import_files(
     *,
     once: bool = False,
 ) -> ImportReport:
-    """Import files that a feed has found. With `once` they will not come again as they are, so no record is kept."""
+    """Import files that a feed has found. With `once` they will not come again as they are, so none is remembered."""
     report, _ = _import(store, files, None, options, notes, progress or _show_nothing, once=once)
     return report
 
@@ -149,7 +149,7 @@ def _import(
         files = InputFiles(store, sources, _files_reader(store, options), pool, Path(scratch), options.field_map)
         files.open_changed()
         tables = files.read_openrca_tables(options.names_for_tables)
-        earlier = read_by_others(store, options.reader) if files.opened else []
+        earlier = read_by_others(store, options.reader) if files.opened and not once else []
         bundles = bundles_of(files, options, earlier)
         earlier = list(dict.fromkeys(earlier + read_from(store, files_read_together(bundles))))
         stored = add_ready(store, read_runs(files, bundles, tables, options, as_ruled(store), pool, progress))
