@@ -52,6 +52,14 @@ def test_a_conversation_that_is_logged_again_as_it_goes_on_is_one_run(store, nam
     assert (run.started, run.conclusion) == (START, "Yes.")
 
 
+def test_our_own_lines_take_a_timestamp_and_metadata_too(store):
+    line = {"id": "a", "question": "Why?", "steps": [{"code": "top"}], "timestamp": SECONDS, "metadata": {"team": "db"}}
+    ended = line | {"conclusion": "The disk.", "timestamp": SECONDS + 9}
+    score = {"id": "a", "case_id": "INC-1", "recorded_score": 1, "timestamp": SECONDS + 99}
+    (run,) = stored_after(("a.jsonl", line, ended), ("scores.jsonl", score))
+    assert (run.started, run.tags, run.conclusion, run.recorded_score) == (START, {"team": "db"}, "The disk.", 1)
+
+
 def test_the_same_talk_on_another_day_is_another_run(store):
     days = [(f"{day}.json", {"messages": TALK, "timestamp": SECONDS + day * 86400}) for day in (0, 1)]
     assert len(stored_after(*days)) == 2

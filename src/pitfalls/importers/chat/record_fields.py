@@ -32,11 +32,12 @@ _STATUS_KEYS = ("termination_reason", "exit_status", "stop_reason", "end_reason"
 _START_KEYS = ("started", "started_at", "start_time", "startedAt", "startTime", "start_timestamp")
 # When the record was written, which is the nearest thing to a start that many logs have.
 _WRITTEN_KEYS = ("created_at", "createdAt", "created", "create_time", "timestamp", "ts", "time", "datetime", "date")
+TIME_KEYS = (*_START_KEYS, *_WRITTEN_KEYS)
 _NAME_KEYS = ("model", "domain", "config", "difficulty")
 # Metadata with a field of its own, which makes no tag.
 _TAKEN_KEYS = {
     *(*CASE_KEYS, *_SAMPLE_KEYS, *_SCORE_KEYS, *_STATUS_KEYS, *_NAME_KEYS),
-    *map(words, (*_START_KEYS, *_WRITTEN_KEYS, "ttr")),
+    *map(words, (*TIME_KEYS, "ttr")),
 } - {"incident_id"}
 _LIKELY_YEARS = range(2000, 2100)
 _OUT_OF_STEPS = "Sorry, need more steps to process this request."  # LangGraph says it, in the model's name

@@ -4,17 +4,20 @@ import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from itertools import islice
 from typing import Any
 
 import msgspec
 
+from pitfalls.importers.chat.record_fields import TIME_KEYS, start_of, time_of_writing
 from pitfalls.importers.chat.step_building import window_of
 from pitfalls.importers.files.json_files import first_objects, records
-from pitfalls.importers.files.json_values import Object, as_objects
+from pitfalls.importers.files.json_values import Object, as_object, as_objects
 from pitfalls.importers.files.source import Notes, Source
 from pitfalls.importers.formats.run_fields import BAD_VALUE, FIELD_TYPES, UnknownFields, known_fields, run_from
+from pitfalls.importers.metadata_tags import tags_in
 from pitfalls.taxonomy.errors import UnreadableFile
 from pitfalls.taxonomy.identity import case_of
 from pitfalls.taxonomy.ids import stable_id
@@ -27,6 +30,7 @@ _STEP_PARTS = {"analysis", "instruction", "tool", "code", "output", "summary"}
 _MOST_TOLD = 5  # bad lines, and unknown fields
 _LONGEST_PROBLEM = 300
 _LONGEST_NAME = 80
+_READ_APART = {"metadata", *TIME_KEYS} - {"started"}  # no fields of a run, and yet of use
 
 
 class Lines:
@@ -37,6 +41,7 @@ class Lines:
         self._source = source
         self._problems: list[str] = []
         self._ids: Counter[str] = Counter()
+        self._starts: dict[str, datetime | None] = {}  # by id
 
     def counted(self, run: Run, *, has_own_id: bool) -> Run:
         """The run with an id of its own: lines that are alike and have no id are repeats of a case, not copies."""
@@ -44,6 +49,14 @@ class Lines:
         if has_own_id or self._ids[run.id] == 1:
             return run
         return replace(run, id=stable_id(run.id, self._ids[run.id]))
+
+    def dated(self, run: Run, record: Object) -> Run:
+        """Without `started`, another time of its first line will do, such as `timestamp`. No id depends on that."""
+        only_adds_to_a_run = "id" in record and not (run.steps or run.question)  # such as its score, written later
+        if only_adds_to_a_run:
+            return run
+        started = self._starts.setdefault(run.id, run.started or start_of(record) or time_of_writing(record))
+        return run if run.started else replace(run, started=started)
 
     def leave_out(self, line: int, why: Exception) -> None:
         self._problems.append(f"line {line}: {str(why)[:_LONGEST_PROBLEM]}")
@@ -78,7 +91,7 @@ def read(sources: Sequence[Source], notes: Notes) -> Iterator[Run]:
                 except BAD_VALUE as error:
                     lines.leave_out(line, error)
                 else:
-                    yield lines.counted(run, has_own_id="id" in record)
+                    yield lines.dated(lines.counted(run, has_own_id="id" in record), record)
             lines.report(notes)
 
 
@@ -120,8 +133,9 @@ def _is_run(record: Object) -> bool:
 def _run(record: Any, source: Source, unknown: UnknownFields) -> Run:
     if not isinstance(record, dict) or not (_is_run(record) or as_objects(record.get("steps"))):
         raise UnreadableFile("a run needs steps, or a question or case_id with a conclusion or recorded_score")
-    given = known_fields(record, unknown)
-    return completed(run_from(given, unknown), source, says_how_it_ended="ending" in given)
+    given = known_fields({name: value for name, value in record.items() if name not in _READ_APART}, unknown)
+    run = completed(run_from(given, unknown), source, says_how_it_ended="ending" in given)
+    return replace(run, tags=tags_in(as_object(record.get("metadata"))) | run.tags)
 
 
 def _made_id(run: Run) -> str:
