@@ -91,4 +91,13 @@ def _pinned_to(section: str, pins: Sequence[Pin]) -> list[list[Pin]]:
     for pin in pins:
         if pin.is_against and id(pin.label) in by_label:
             by_label[id(pin.label)].append(pin)
-    return list(by_label.values())
+    # Where the decisive step says word for word what its pitfall's label says, once is enough.
+    said = {(own[0].pitfall.id, own[0].label.reason) for own in by_label.values() if own[0].is_decisive}
+    return [own for own in by_label.values() if own[0].is_decisive or not _repeats(own, said)]
+
+
+def _repeats(pins: Sequence[Pin], said: set[tuple[str, str]]) -> bool:
+    """Whether a label's pins add nothing to what is `said`, as pitfall and reason, in their section."""
+    first = pins[0]
+    has_other_quotes = any(pin.is_missing or pin.section != first.named_section for pin in pins)
+    return (first.pitfall.id, first.label.reason) in said and not has_other_quotes
