@@ -36,6 +36,7 @@ from tests.builders import a_label
 MODELS = 5
 CONFIGS = 4
 RUNS_LABELLED_AT_ONCE = 5000
+OVERVIEWS_FIGURES = '[class*="st-key-chart-rates"] .js-plotly-plot, .pf-heat'
 
 
 def copies(real):
@@ -130,7 +131,8 @@ STOPWATCH = """selector => {
     const before = texts();
     const finished = now => before.every((text, n) => now[n] && now[n] !== text)
         && document.querySelector('[data-testid="stApp"][data-test-script-state="notRunning"]');
-    window.seconds = new Promise(resolve => addEventListener("pointerdown", ({timeStamp}) => {
+    window.seconds = new Promise((resolve, reject) => addEventListener("pointerdown", ({timeStamp}) => {
+        setTimeout(reject, 30000, `${selector} did not change`);
         const painted = () => resolve((performance.now() - timeStamp) / 1000);
         const look = () => finished(texts()) ? requestAnimationFrame(() => setTimeout(painted)) : setTimeout(look, 20);
         look();
@@ -151,7 +153,7 @@ def until_redrawn(page, selector, control):
 def time_filter_change(page, field, value):
     page.get_by_role("combobox", name=field).click()
     settle(page)
-    seconds = until_redrawn(page, ".js-plotly-plot, .pf-heat", page.get_by_role("option", name=value))
+    seconds = until_redrawn(page, OVERVIEWS_FIGURES, page.get_by_role("option", name=value))
     page.keyboard.press("Escape")
     return seconds
 

@@ -52,8 +52,8 @@ def page() -> None:
     match links.tabs("view", _VIEWS):
         case "rates":
             _deciders(found)
-            trend_view(only)
             _rates(only)
+            trend_view(only)
             _heat_maps(only)
         case "findings":
             findings_view(only)

@@ -12,18 +12,17 @@ from pitfalls.app.dashboard.components import component
 from pitfalls.app.dashboard.context import ask, reviewer, workbench
 from pitfalls.app.dashboard.runs import label_form
 from pitfalls.app.dashboard.runs.evidence_view import evidence_view, leak_notice
+from pitfalls.app.dashboard.runs.label_lines import label_lines
 from pitfalls.app.dashboard.runs.list_view import PAGE_SIZE
 from pitfalls.app.dashboard.runs.outline import outline
 from pitfalls.app.dashboard.text_boxes import Sought
 from pitfalls.app.dashboard.view_state import View
 from pitfalls.app.html_templates import macro
 from pitfalls.app.results.run_list import Listing, match_pattern
-from pitfalls.app.results.story import Standing, Story, answer_lines, truth_lines
+from pitfalls.app.results.story import Story, answer_lines, truth_lines
 from pitfalls.app.results.story_text import story_text
 from pitfalls.app.results.trail import Trail, trails
 from pitfalls.app.review.verifying import own_label
-from pitfalls.taxonomy.grade import GRADE_QUESTION
-from pitfalls.taxonomy.pitfall import Pitfall
 from pitfalls.taxonomy.run import Part, Run, Step
 
 _READER = "dashboard/runs/reader.html"
@@ -128,8 +127,8 @@ def _reading(story: Story, here: View, section: str) -> dict[str, Markup]:
     run = story.run
     met = trails(run)
     questions = label_form.questions(story)
-    own = {pitfall.id: own_label(standing, reviewer()) for pitfall, standing in questions}
-    labels = macro(_LABELS, "labels")(story, _in_order(story), met, own, GRADE_QUESTION, here)
+    own_decision = own_label(story.decision, reviewer()) if story.decision else None
+    labels = macro(_LABELS, "labels")(story, own_decision, met, *label_lines(story, reviewer()), here)
     return {
         "outline": macro(_READER, "outline")(outline(story, met), here),
         "labels": leak_notice(run) + labels,
@@ -138,25 +137,10 @@ def _reading(story: Story, here: View, section: str) -> dict[str, Markup]:
     }
 
 
-def _in_order(story: Story) -> list[tuple[Pitfall, Standing]]:
-    """The pitfalls that the reader may see, in the order in which they first show in the run."""
-    sections = _sections(story.run)
-    first: dict[str, int] = {}
-    for pin in story.pins:
-        if pin.section in sections and not pin.is_against:
-            first.setdefault(pin.label.pitfall, sections.index(pin.section))
-    visible = [(pitfall, standing) for pitfall, standing in story.standings if pitfall.id not in story.hidden]
-    return sorted(visible, key=lambda each: first.get(each[0].id, len(sections)))
-
-
-def _sections(run: Run) -> list[str]:
-    return [*(str(step.number) for step in run.steps), "end"]
-
-
 def _steps(story: Story, here: View, section: str, sought: Sequence[Sought]) -> Markup:
     """Of a very long run, the stretch that holds `section`."""
     run = story.run
-    sections = _sections(run)
+    sections = [*(str(step.number) for step in run.steps), "end"]
     position = min(sections.index(section), len(run.steps) - 1) if section in sections else 0
     start = max(position, 0) // _STEPS_AT_ONCE * _STEPS_AT_ONCE
     end = start + _STEPS_AT_ONCE
@@ -173,7 +157,7 @@ def _elsewhere(title: str, steps: Sequence[Step], here: View) -> Markup:
 
 
 def _sought(search: str, met: Sequence[Trail]) -> list[Sought]:
-    sought = [Sought(trail.pattern, "pf-true", "The true cause", 1, _SHOWN) for trail in met if trail.is_true]
+    sought = [Sought(trail.pattern, "pf-true", "The true component", 1, _SHOWN) for trail in met if trail.is_true]
     if pattern := match_pattern(search):
         sought.append(Sought(pattern, "pf-match", "What you searched for", _MOST_MATCHES))
     return sought
