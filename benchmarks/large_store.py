@@ -36,7 +36,7 @@ from tests.builders import a_label
 MODELS = 5
 CONFIGS = 4
 RUNS_LABELLED_AT_ONCE = 5000
-OVERVIEWS_FIGURES = '[class*="st-key-chart-rates"] .js-plotly-plot, .pf-heat'
+FINDING_AND_RATES = '.pf-finding, [class*="st-key-chart-rates"] .js-plotly-plot'
 
 
 def copies(real):
@@ -125,12 +125,12 @@ def summary(times):
 
 
 # Timed in the page, since Playwright looks only twice a second once it has waited a little.
-STOPWATCH = """selector => {
+STOPWATCH = """([selector, untilIdle]) => {
     const shown = element => element.textContent + [...element.querySelectorAll("[title]")].map(each => each.title);
     const texts = () => [...document.querySelectorAll(selector)].map(shown);
     const before = texts();
     const finished = now => before.every((text, n) => now[n] && now[n] !== text)
-        && document.querySelector('[data-testid="stApp"][data-test-script-state="notRunning"]');
+        && (!untilIdle || document.querySelector('[data-testid="stApp"][data-test-script-state="notRunning"]'));
     window.seconds = new Promise((resolve, reject) => addEventListener("pointerdown", ({timeStamp}) => {
         setTimeout(reject, 30000, `${selector} did not change`);
         const painted = () => resolve((performance.now() - timeStamp) / 1000);
@@ -140,31 +140,37 @@ STOPWATCH = """selector => {
 }"""
 
 
-def until_redrawn(page, selector, control):
+def until_redrawn(page, selector, control, until_idle=True):
     """Seconds from a click on `control` until all that `selector` finds shows something new, and the page is idle."""
     control.hover()
-    page.evaluate(STOPWATCH, selector)
+    page.evaluate(STOPWATCH, [selector, until_idle])
     control.click()
     seconds = page.evaluate("window.seconds")
     settle(page)
     return seconds
 
 
-def time_filter_change(page, field, value):
+def time_filter_change(page, field, value, whole):
     page.get_by_role("combobox", name=field).click()
     settle(page)
-    seconds = until_redrawn(page, OVERVIEWS_FIGURES, page.get_by_role("option", name=value))
+    selector = f"{FINDING_AND_RATES}, .pf-heat" if whole else FINDING_AND_RATES
+    seconds = until_redrawn(page, selector, page.get_by_role("option", name=value), until_idle=whole)
     page.keyboard.press("Escape")
     return seconds
 
 
-def time_overview(page, url):
-    """Adds each model and config to the filters but the last, which would choose all runs again."""
+def time_overview(page, url, *, whole):
+    """Until the `whole` page is drawn, or its finding and rates.
+
+    Adds each model and config to the filters but one. The two passes go opposite ways, so no question is asked twice.
+    """
     page.goto(url)
     page.locator(".pf-heat").nth(1).wait_for()
     settle(page)
-    times = [time_filter_change(page, "Model", f"model-{number}") for number in range(MODELS - 1)]
-    times += [time_filter_change(page, "Config", f"config-{number}") for number in range(CONFIGS - 1)]
+    times = []
+    for field, names in (("Model", MODELS), ("Config", CONFIGS)):
+        numbers = range(names - 1) if whole else range(names - 1, 0, -1)
+        times += [time_filter_change(page, field, f"{field.lower()}-{number}", whole) for number in numbers]
     return summary(times)
 
 
@@ -200,7 +206,8 @@ def in_browser(path):
         page = browser.new_page(viewport={"width": 1366, "height": 850})
         page.set_default_timeout(120_000)
         return {
-            "overview_filter_change": time_overview(page, url),
+            "overview_filter_change": time_overview(page, url, whole=True),
+            "its_finding_and_rates": time_overview(page, url, whole=False),
             "sort_or_turn_the_list": time_the_list(page, url),
             "open_a_run": time_opening_runs(page),
             **time_other_pages(page),

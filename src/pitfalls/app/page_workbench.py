@@ -80,6 +80,12 @@ class PageWorkbench(Workbench):
         """Accuracy, or a pitfall's rate, in each period."""
         return trends.trend(self._store, by, measure, filters_of(self._store, only))
 
+    def models_on_shared_cases(
+        self, by_model: rate_tables.RatesAndScores, **only: Unpack[Only]
+    ) -> rate_tables.RatesAndScores:
+        """Adds to those tables of `overview` the figures on the cases that all models have."""
+        return rate_tables.models_on_shared_cases(self._store, by_model, filters_of(self._store, only))
+
     def model_or_framework(self, level: float, **only: Unpack[Only]) -> Attribution:
         """The table of `findings("models")`, with each model's rates for its chart."""
         return findings.model_or_framework(self._store, filters_of(self._store, only), level)

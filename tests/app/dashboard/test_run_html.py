@@ -62,6 +62,13 @@ def test_every_quote_is_shown_wherever_it_lies():
     assert "In step 2, analysis cart is full Not found in the run never said Held against step 1, output at 20%" in said
 
 
+def test_an_output_is_held_only_against_the_statement_that_follows_it():
+    run = a_run(step(output="cart is at 20%"), step(analysis="The cart is full."), step(analysis="So, the cart."))
+    places = (Occurrence(step=3, quote="So, the cart"), Occurrence(step=2, quote="cart is full"))
+    shown = cards(run, occurrences=places, against=(Occurrence(step=1, quote="at 20%"),))
+    assert ["Held against" in card for card in shown] == [False, True, False]
+
+
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     some.lists(some.sampled_from(["\n", " ", "word", "x" * 300]), max_size=60), some.integers(0, 3000), some.booleans()

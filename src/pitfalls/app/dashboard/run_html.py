@@ -1,5 +1,6 @@
 """A run as HTML, for the Runs, Review and Compare pages. This chooses what is shown, and `run.html` lays it out."""
 
+import math
 from collections.abc import Sequence
 
 from markupsafe import Markup
@@ -89,11 +90,23 @@ def _pinned_to(section: str, pins: Sequence[Pin]) -> list[list[Pin]]:
         if pin.named_section == section and not pin.is_against:
             by_label.setdefault(id(pin.label), []).append(pin)
     for pin in pins:
-        if pin.is_against and id(pin.label) in by_label:
+        if pin.is_against and id(pin.label) in by_label and _held_to(pin, pins) == section:
             by_label[id(pin.label)].append(pin)
     # Where the decisive step says word for word what its pitfall's label says, once is enough.
     said = {(own[0].pitfall.id, own[0].label.reason) for own in by_label.values() if own[0].is_decisive}
     return [own for own in by_label.values() if own[0].is_decisive or not _repeats(own, said)]
+
+
+def _held_to(against: Pin, pins: Sequence[Pin]) -> str:
+    """The section of the evidence that departs from this place: of its label's, the first that is not before it."""
+    cited = sorted((pin.named_section for pin in pins if pin.label is against.label and not pin.is_against), key=_order)
+    return next((section for section in cited if _order(section) >= _order(against.section)), cited[-1])
+
+
+def _order(section: str) -> float:
+    if section.isdecimal():
+        return int(section)
+    return -math.inf if section == "question" else math.inf
 
 
 def _repeats(pins: Sequence[Pin], said: set[tuple[str, str]]) -> bool:

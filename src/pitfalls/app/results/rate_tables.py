@@ -77,11 +77,15 @@ def overview(store: Store, filters: Filters) -> dict[str, RatesAndScores]:
     tables[""] = replace(
         tables[""], rates=with_notes(overall, _rate_notes(overall) + _partly_read_note(rows_of(runs, "")))
     )
-    tables["model"] = RatesAndScores(
-        _with_shared_rates(store, tables["model"].rates, "model", filters),
-        _with_shared_scores(store, tables["model"].scores, "model", filters),
-    )
     return tables
+
+
+def models_on_shared_cases(store: Store, by_model: RatesAndScores, filters: Filters) -> RatesAndScores:
+    """The Overview's tables by model, with each figure also on the cases that all have. That takes a second pass."""
+    return RatesAndScores(
+        _with_shared_rates(store, by_model.rates, "model", filters),
+        _with_shared_scores(store, by_model.scores, "model", filters),
+    )
 
 
 def _rates(store: Store, by: str, filters: Filters) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Which pitfalls, how often, for which model and domain?"""
 
 from functools import partial
+from typing import Unpack
 
 import pandas as pd
 import streamlit as st
@@ -26,6 +27,7 @@ from pitfalls.app.dashboard.widgets import (
 from pitfalls.app.html_templates import macro
 from pitfalls.app.results import share_columns
 from pitfalls.app.results.main_finding import MainFinding, main_finding
+from pitfalls.app.results.rate_tables import RatesAndScores
 from pitfalls.app.results.readable import cases_differ, without_inapplicable
 from pitfalls.app.selection import NO_CAUSE, Only
 from pitfalls.stats.attribution import LEVEL
@@ -99,6 +101,7 @@ def _basis(rates: pd.DataFrame) -> None:
 
 def _heat_maps(only: Only) -> None:
     tables = ask(workbench().overview, **only)
+    tables["model"] = ask(_by_model, **only)
     applicable = set(without_inapplicable(tables[""].rates)["pitfall"])
     pitfalls = [pitfall for pitfall in workbench().catalogue() if pitfall.id in applicable]
     groups = {by: len(tables[by].scores) for by in ("model", "domain")}
@@ -112,6 +115,11 @@ def _heat_maps(only: Only) -> None:
             heat_map(tables[by].rates, tables[by].scores, by, pitfalls)
             if cases_differ(tables[by].rates) or cases_differ(tables[by].scores):
                 st.warning("These were not run on the same cases. In brackets: the figure on the cases that all have.")
+
+
+def _by_model(**only: Unpack[Only]) -> RatesAndScores:
+    """Asked for only now, so that a large store's finding and rates are drawn without waiting for it."""
+    return workbench().models_on_shared_cases(ask(workbench().overview, **only)["model"], **only)
 
 
 def _tables(only: Only) -> None:

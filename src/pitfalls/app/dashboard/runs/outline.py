@@ -50,17 +50,17 @@ def _gist(step: Step) -> str:
     if step.instruction or not is_a_named_call:
         text = step.instruction or step.analysis or step.user or step.code or step.output
     else:
-        text = f"{step.tool} {_arguments(step.code)}"
+        text = f"{step.tool}: {_arguments(step)}"
     return " ".join(text[: 2 * _GIST].replace("`", "").split())[:_GIST]
 
 
-def _arguments(call: str) -> str:
+def _arguments(step: Step) -> str:
     """Of arguments in JSON only the values, the short ones first: a name says more than a reason for the call."""
     try:
-        values = _values(json.loads(call))
+        values = [value for value in _values(json.loads(step.code)) if value != step.tool]
         return ", ".join(sorted(values, key=lambda value: len(value) > _LONGEST_NAME))
     except (ValueError, RecursionError):
-        return call
+        return step.code
 
 
 def _values(parsed: object) -> Iterator[str]:
