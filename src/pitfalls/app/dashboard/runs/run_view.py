@@ -25,6 +25,8 @@ from pitfalls.app.results.trail import Trail, trails
 from pitfalls.app.review.verifying import own_label
 from pitfalls.taxonomy.run import Part, Run, Step
 
+NEIGHBOURS = "neighbours"  # their key in the session
+
 _READER = "dashboard/runs/reader.html"
 _LABELS = "dashboard/runs/labels.html"
 _STEPS_AT_ONCE = 100
@@ -93,7 +95,7 @@ def _tabs(run: Run, has_a_right_run: bool) -> dict[str, str]:
 def _neighbours(listing: Listing, run_id: str) -> Neighbours:
     """They are kept while the run stays open, since a corrected label can take it out of its list or move it there."""
     asked = (replace(listing, reviewer=""), run_id)
-    kept_for, kept = st.session_state.get("neighbours", (None, None))
+    kept_for, kept = st.session_state.get(NEIGHBOURS, (None, None))
     if kept_for == asked and isinstance(kept, Neighbours):
         return kept
     ids = ask(workbench().run_list, listing).ids
@@ -103,7 +105,7 @@ def _neighbours(listing: Listing, run_id: str) -> Neighbours:
     at = ids.index(run_id)
     before, _, after = ["", *ids, ""][at : at + 3]
     found = Neighbours(at, runs, is_listed, before, after)
-    st.session_state["neighbours"] = (asked, found)
+    st.session_state[NEIGHBOURS] = (asked, found)
     return found
 
 

@@ -5,7 +5,7 @@ import streamlit as st
 from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import reviewer, workbench
 from pitfalls.app.dashboard.runs.list_view import list_view
-from pitfalls.app.dashboard.runs.run_view import run_view
+from pitfalls.app.dashboard.runs.run_view import NEIGHBOURS, run_view
 from pitfalls.app.dashboard.view_state import COUNTED, View
 from pitfalls.app.dashboard.widgets import require_runs, sidebar_filters
 from pitfalls.app.results.figure_runs import Figure
@@ -26,8 +26,12 @@ def page() -> None:
     sidebar_filters()
     _own_filters()
     view = links.current()
-    draw = run_view if view.run else list_view
-    draw(listing_of(view, reviewer()))
+    listing = listing_of(view, reviewer())
+    if view.run:
+        run_view(listing)
+    else:
+        st.session_state.pop(NEIGHBOURS, None)  # the next run that is opened stands in the list as it is now
+        list_view(listing)
 
 
 def listing_of(view: View, reader: str) -> Listing:
