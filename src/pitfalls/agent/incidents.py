@@ -1,7 +1,8 @@
 """Writing synthetic incidents as a dataset in OpenRCA's layout, for `Workbench` and `pitfalls incidents`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -28,13 +29,25 @@ _SCORING_POINTS = {
 
 def write_incidents(folder: Path, count: int, seed: int = 0) -> None:
     """Fill a new or empty folder. Incident n depends on the seed and n alone, so a larger count extends a dataset."""
+    with filling(folder):
+        _write_dataset(folder, count, seed)
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """For writing a dataset to a folder, which has to be new or empty."""
     try:
         if folder.exists() and any(folder.iterdir()):
             raise PitfallsError(f"{folder} is not empty. Name a new folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        _write_dataset(folder, count, seed)
+        yield
     except OSError as error:
         raise PitfallsError(f"{folder}: {error.strerror}.") from error
+
+
+def scoring_points(task: str, record: Mapping[str, object]) -> str:
+    """What a row of query.csv says of the truth in this row of record.csv."""
+    return "".join(_SCORING_POINTS[element].format(**record) for element in asked_by(task))
 
 
 def _write_dataset(folder: Path, count: int, seed: int) -> None:
@@ -93,8 +106,7 @@ def _query_row(task: str, hour: datetime, record: Mapping[str, object]) -> dict[
     day = f"{hour:%B} {hour.day}, {hour.year}"
     window = f"between {hour:%H}:30 and {hour.hour + 1:02}:00"
     question = f"On {day}, {window}, the synthetic shop had one failure. Find the root cause's {wanted}."
-    points = "".join(_SCORING_POINTS[element].format(**record) for element in asked)
-    return {"task_index": task, "instruction": question, "scoring_points": points}
+    return {"task_index": task, "instruction": question, "scoring_points": scoring_points(task, record)}
 
 
 def _listed(words: list[str]) -> str:

@@ -33,6 +33,7 @@ from pitfalls.runs_db.labels.label_pairs import Side, label_authors
 from pitfalls.runs_db.labels.verdicts import chosen_judge
 from pitfalls.runs_db.proposals.candidates import count_notes, placed_notes
 from pitfalls.runs_db.proposals.stored_lessons import accepted_lessons
+from pitfalls.runs_db.runs.edge_checks import edge_checks_of
 from pitfalls.runs_db.runs.run_lists import right_runs_of_the_case
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.sums.measures import closest_pair
@@ -40,6 +41,7 @@ from pitfalls.runs_db.sums.timeline import latest_two
 from pitfalls.runs_db.views import list_steps
 from pitfalls.stats.attribution import Attribution
 from pitfalls.stats.gate import Gate
+from pitfalls.taxonomy.edge_check import EdgeCheck
 from pitfalls.taxonomy.label import Occurrence, Queue
 from pitfalls.taxonomy.lesson import Lesson, Source
 from pitfalls.taxonomy.run import Run
@@ -117,6 +119,10 @@ class PageWorkbench(Workbench):
     def story(self, name: str, reviewer: str = "") -> Story:
         """A run with the labels that this reviewer may see."""
         return story_of(self._store, name, reviewer)
+
+    def edge_checks(self, run: Run) -> list[EdgeCheck]:
+        """What `process` last found with telemetry."""
+        return edge_checks_of(self._store, run) if run.answer.edges else []
 
     @staticmethod
     def evidence_of(run: Run) -> tuple[Coverage, list[Claim]]:

@@ -383,14 +383,21 @@ class Workbench:
 
         return ranks(self._store, grouping(by), filters_of(self._store, only))
 
-    def process(self, by: Names = "", *, each: bool = False, **only: Unpack[Only]) -> "DataFrame":
+    def process(
+        self, by: Names = "", *, each: bool = False, telemetry: PathLike | None = None, **only: Unpack[Only]
+    ) -> "DataFrame":
         """The scores of causal graphs: their means or, with `each`, a row a run.
+
+        With `telemetry`, a folder, it is what the traces say of each edge that an answer claims, or counts by `by`.
 
         >>> study.process(by="model")
         """
+        from pitfalls.app.causes.checking_stories import check_stories
         from pitfalls.app.results.process_scores import process, process_of_runs
 
         filters = filters_of(self._store, only)
+        if telemetry:
+            return check_stories(self._store, Path(telemetry), "" if each else grouping(by), filters)
         return process_of_runs(self._store, filters) if each else process(self._store, grouping(by), filters)
 
     def leaks(self, **only: Unpack[Only]) -> "DataFrame":
@@ -751,6 +758,33 @@ class Workbench:
         from pitfalls.agent.incidents import write_incidents
 
         write_incidents(Path(folder), count, seed)
+
+    @staticmethod
+    def write_real_incidents(
+        folder: PathLike,
+        source: PathLike,
+        *,
+        injections: PathLike | None = None,
+        count: int | None = None,
+        seed: int = 0,
+    ) -> list[str]:
+        """The same from the faults that `paths` verifies in `source`. Gives sentences on what it wrote and left out.
+
+        >>> Workbench.write_real_incidents("cases/", "telemetry/")
+        """
+        from pitfalls.app.causes.real_incidents import write_real_incidents
+
+        return write_real_incidents(Path(folder), Path(source), Path(injections) if injections else None, count, seed)
+
+    @staticmethod
+    def paths(folder: PathLike, *, injections: PathLike | None = None, graphs: PathLike | None = None) -> "DataFrame":
+        """A row for each injected fault, with its causal path in the folder's telemetry. This needs no store.
+
+        >>> Workbench.paths("telemetry/", graphs="graphs/")
+        """
+        from pitfalls.app.causes.verifying_paths import paths
+
+        return paths(Path(folder), Path(injections) if injections else None, Path(graphs) if graphs else None)
 
 
 def _flattened(paths: Iterable[PathLike | Sequence[PathLike]]) -> list[PathLike]:

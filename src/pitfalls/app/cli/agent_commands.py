@@ -7,11 +7,13 @@ import typer
 
 from pitfalls.agent.settings import Settings
 from pitfalls.app.cli.printing import say
-from pitfalls.app.cli.shared_options import Db, open_workbench
+from pitfalls.app.cli.shared_options import Db, Injections, open_workbench
 from pitfalls.app.workbench import Workbench
 from pitfalls.taxonomy.errors import PitfallsError
 
 commands = typer.Typer()
+
+_INCIDENTS = 40
 _DEFAULT = Settings()
 
 
@@ -85,9 +87,23 @@ def run(
 @commands.command()
 def incidents(
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
-    count: Annotated[int, typer.Option(min=1, max=1000, help="How many. Each takes about 0.8 MB.")] = 40,
+    count: Annotated[
+        int | None,
+        typer.Option(min=1, max=1000, help=f"How many. Default: {_INCIDENTS} of 0.8 MB each, or all of --from."),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other incidents.")] = 0,
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="FOLDER", help="Real ones: the faults that `paths` verifies here.")
+    ] = None,
+    injections: Injections = None,
 ) -> None:
-    """Write synthetic incidents in OpenRCA's layout, for `run` to work on."""
+    """Write incidents in OpenRCA's layout, for `run` to work on. They are synthetic, unless --from is given."""
+    if source:
+        notes = Workbench.write_real_incidents(folder, source, injections=injections, count=count, seed=seed)
+        say("\n".join([*notes, f"Next: pitfalls run {folder} --model MODEL"]))
+        return
+    if injections:
+        raise typer.BadParameter("--injections goes with --from.")
+    count = count or _INCIDENTS
     Workbench.write_incidents(folder, count=count, seed=seed)
     say(f"Wrote {count:,} synthetic incidents. Next: pitfalls run {folder} --model MODEL")

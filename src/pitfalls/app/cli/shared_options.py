@@ -23,6 +23,12 @@ Db = Annotated[
     typer.Option("--db", help="The store. Default: PITFALLS_DB, else ./pitfalls.duckdb.", show_default=False),
 ]
 Encoding = Annotated[str | None, typer.Option(help="Of the text files, such as cp949. Default: detected.")]
+Injections = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A table with case_id, service, kind, start and maybe end. Default: the dataset's."
+    ),
+]
 By = Annotated[
     str, typer.Option(help=f"Group by any of {', '.join(GROUPS)} and tag:KEY, with commas between.", show_default=False)
 ]

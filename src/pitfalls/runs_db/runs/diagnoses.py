@@ -53,6 +53,18 @@ def scored_diagnoses(store: Store, metric: Metric, by: str, filters: Filters) ->
         )
 
 
+def runs_with_edges(store: Store, by: str, filters: Filters) -> dict[str, list[object]]:
+    """The runs whose answer claims an edge, each with its values of `names_for(by)`."""
+    where, parameters = filters.where()
+    query = f"""
+        SELECT {key_list(names_for(by))} run_id
+        FROM {grouped_runs(by)} r
+        WHERE {where} AND json_array_length(answer, '$.edges') > 0
+        ORDER BY {RUN_ORDER}"""
+    with store.reading() as db:
+        return {run_id: names for *names, run_id in db.rows(query, parameters)}
+
+
 def leaking_runs(store: Store, filters: Filters) -> list[str]:
     """The ids of the runs whose code read the truth."""
     where, parameters = filters.where()

@@ -110,6 +110,10 @@ def add_table_of_kept_truth(db: Connection) -> None:
     schema.create_table(db, "kept_truth")
 
 
+def add_table_of_edge_checks(db: Connection) -> None:
+    schema.create_table(db, "edge_checks")
+
+
 # For each format, the steps that lead to it from the one before, in order.
 STEPS: dict[int, list[MigrationStep]] = {
     2: [  # not released yet
@@ -125,6 +129,7 @@ STEPS: dict[int, list[MigrationStep]] = {
         count_peoples_votes_again,
         add_what_scores_rest_on,
         add_table_of_kept_truth,
+        add_table_of_edge_checks,
     ],
 }
 

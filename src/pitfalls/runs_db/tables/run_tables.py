@@ -103,3 +103,12 @@ class RunWords(SQLModel, table=True):
     run_id: str = Field(primary_key=True)
     plain: str = Field(sa_column_kwargs=_LONG)  # the words, cut at their digits
     with_digits: str = Field(sa_column_kwargs=_LONG)  # the words that have digits, whole
+
+
+class EdgeChecksRow(SQLModel, table=True):
+    """What `process --telemetry` last found of the edges in a run's answer."""
+
+    __tablename__ = "edge_checks"
+
+    run_id: str = Field(primary_key=True)
+    checks: str  # JSON: a list of taxonomy.edge_check.EdgeCheck

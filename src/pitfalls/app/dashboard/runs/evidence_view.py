@@ -8,7 +8,8 @@ from markupsafe import Markup
 
 from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import ask, workbench
-from pitfalls.app.dashboard.runs.graph_picture import edges_by_stroke, graph_dot
+from pitfalls.app.dashboard.runs.edge_view import edge_view
+from pitfalls.app.dashboard.runs.graph_picture import MOST_EDGES, edges_by_stroke, graph_dot
 from pitfalls.app.dashboard.widgets import download_csv, plain
 from pitfalls.app.html_templates import macro
 from pitfalls.classifiers.evidence.claims import Claim
@@ -19,7 +20,6 @@ from pitfalls.taxonomy.scoring.answer_scores import credited
 from pitfalls.taxonomy.scoring.graphs import score_process, service_graphs
 
 _TEMPLATE = "dashboard/runs/evidence.html"
-_MOST_EDGES = 300  # beyond this a layout takes the browser long, and nobody can read it
 _LONG_LIST = 25  # components; in a longer list, the true and the answered ones come first
 
 
@@ -29,6 +29,8 @@ def evidence_view(run: Run) -> None:
         st.html(notice)
     if run.truth and run.truth.metric is Metric.GRAPH:
         _graphs(run, run.truth)
+    if checks := workbench().edge_checks(run):
+        edge_view(run.id, checks)
     if not run.steps:
         st.info("This run has no steps, so the record does not say what it looked at or what backs its answer.")
         return
@@ -49,7 +51,7 @@ def _graphs(run: Run, truth: Truth) -> None:
     given, true = service_graphs(answer, truth)
     st.html(macro(_TEMPLATE, "process_score")(score_process(answer, truth)))
     edges = len(given.edges | true.edges)
-    if edges > _MOST_EDGES:
+    if edges > MOST_EDGES:
         st.info(f"The two graphs have {edges:,} edges, too many to draw.")
     else:
         st.graphviz_chart(graph_dot(given, true))

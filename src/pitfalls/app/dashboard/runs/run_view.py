@@ -87,7 +87,9 @@ def _tabs(run: Run, has_a_right_run: bool) -> dict[str, str]:
     tabs = {"": "Steps"}
     if has_a_right_run:
         tabs["beside"] = "Beside a right run"
-    if run.steps or (run.truth and run.truth.graph):
+    if run.answer.edges or (run.truth and run.truth.graph):
+        tabs["evidence"] = "Graph, coverage and claims"
+    elif run.steps:
         tabs["evidence"] = "Coverage and claims"
     return tabs
 

@@ -1,0 +1,59 @@
+"""OTLP as JSON, as the collector's file exporter writes it: a request a line, or one in a file. It records no fault."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from pitfalls.telemetry.recording import Kind, Recording, Source
+
+_BEGINNING = 4096  # bytes in which a file names what it holds
+_LARGEST_REQUEST = 2**28  # bytes
+_ERROR_STATUS = "('2', 'STATUS_CODE_ERROR')"
+_ERROR_SEVERITY = 17  # and above
+
+
+def _items(plural: str, items: str) -> str:
+    """What follows FROM for a row an `item`, with its `service`."""
+    names = "list_filter(resource -> '$.resource.attributes[*]', lambda pair: (pair ->> 'key') = 'service.name')"
+    return f"""(
+        SELECT {names}[1] ->> '$.value.stringValue' AS service,
+               unnest(resource -> '$.scope{plural}[*].{items}[*]') AS item
+        FROM (
+            SELECT unnest(json -> '$.resource{plural}[*]') AS resource
+            FROM read_json_objects(FILE, format = 'unstructured', maximum_object_size = {_LARGEST_REQUEST})
+        )
+    )"""
+
+
+_QUERIES = {
+    (b'"resourceSpans"', Kind.SPANS): f"""
+        SELECT (item ->> 'startTimeUnixNano')::BIGINT / 1e9, service,
+               item ->> 'traceId', item ->> 'spanId', item ->> 'parentSpanId', item ->> 'name',
+               ((item ->> 'endTimeUnixNano')::BIGINT - (item ->> 'startTimeUnixNano')::BIGINT) / 1e9,
+               coalesce((item ->> '$.status.code') IN {_ERROR_STATUS}, false)
+        FROM {_items("Spans", "spans")}""",
+    (b'"resourceLogs"', Kind.LOGS): f"""
+        SELECT coalesce(nullif(item ->> 'timeUnixNano', '0'), item ->> 'observedTimeUnixNano')::BIGINT / 1e9, service,
+               item ->> 'traceId', item ->> 'spanId',
+               try_cast(item ->> 'severityNumber' AS INT) >= {_ERROR_SEVERITY}
+                   OR upper(item ->> 'severityText') IN ('ERROR', 'FATAL'),
+               item ->> '$.body.stringValue'
+        FROM {_items("Logs", "logRecords")}""",
+    (b'"resourceMetrics"', Kind.METRICS): f"""
+        SELECT (point ->> 'timeUnixNano')::BIGINT / 1e9, service, name,
+               coalesce(point ->> 'asDouble', point ->> 'asInt')
+        FROM (
+            SELECT service, item ->> 'name' AS name, unnest(item -> '$.*.dataPoints[*]') AS point
+            FROM {_items("Metrics", "metrics")}
+        )""",
+}
+
+
+def recordings(folder: Path) -> list[Recording]:
+    """A file may hold several kinds, so each that begins as OTLP does is read for all three."""
+    sources = []
+    for file in sorted([*folder.rglob("*.json"), *folder.rglob("*.jsonl"), *folder.rglob("*.ndjson")]):
+        with suppress(OSError), file.open("rb") as opened:
+            beginning = opened.read(_BEGINNING)
+            if any(marker in beginning for marker, _ in _QUERIES):
+                sources += [Source(kind, file, query) for (_, kind), query in _QUERIES.items()]
+    return [Recording(folder.name, sources, [])] if sources else []

@@ -1,0 +1,181 @@
+"""PAVE (arXiv 2606.27154): from a known injection forward, hop by hop, to where requests enter the system.
+
+A hop holds if the caller's calls depart from their baseline, and most of the affected ones are affected through a
+request of the injected service that they contain. So no effect can come before its cause.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from pitfalls.taxonomy.injection import Effect, Injection
+from pitfalls.telemetry.attribution import MOST, above, explained_by
+from pitfalls.telemetry.baseline import Contrast, contrast
+from pitfalls.telemetry.departures import (
+    HOP_LEVEL,
+    SEARCH_LEVEL,
+    Calls,
+    Departure,
+    clearest_departure,
+    departure,
+    query_for,
+)
+from pitfalls.telemetry.reading import Period, Telemetry
+
+OUTSIDE = ""  # the caller of an entry service
+_USUAL_LENGTH = 180.0  # seconds, of a fault whose end is not recorded
+
+
+@dataclass(frozen=True, slots=True)
+class Hop:
+    """The effect of `cause` on the service that calls it."""
+
+    cause: str
+    effect: str
+    departure: Departure
+    query: str  # gives the departure's figures again
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    injection: Injection
+    recording: str  # the name of the one in which it was looked for
+    service: str  # the injected one, as the traces name it
+    origin: Departure | None = None  # of the calls that it explains; None if the fault did not show there
+    hops: list[Hop] = field(default_factory=list)  # those on a path to an entry service
+    alarms: list[str] = field(default_factory=list)  # the entry services that were reached
+    broke_off: str = ""  # where and why, if none was
+
+    @property
+    def verified(self) -> bool:
+        return bool(self.alarms)
+
+
+def window_of(injection: Injection, others: Sequence[Injection] = ()) -> Period:
+    """Without a recorded end it lasts three minutes, or until the next injection."""
+    start = injection.start.timestamp()
+    if injection.end:
+        return Period(start, injection.end.timestamp())
+    later_starts = [other.start.timestamp() for other in others if other.start.timestamp() > start + 60]
+    return Period(start, min([start + _USUAL_LENGTH, *later_starts]))
+
+
+def verify(telemetry: Telemetry, injection: Injection, others: Sequence[Injection]) -> Verification:
+    """`others` are all that is known to have been injected, which the baseline keeps clear of."""
+    service = telemetry.service_named(injection.service) or injection.service
+    unverified = Verification(injection, telemetry.recording.name, service)
+    found = contrast(telemetry, window_of(injection, others), [window_of(other, others) for other in others])
+    if lack := _what_is_lacking(found.requests, service):
+        return replace(unverified, broke_off=lack)
+
+    explained = explained_by(found.requests, service, telemetry.service_named(injection.other_end) or "")
+    own = found.requests[found.requests["service"] == service]
+    tried = [
+        clearest_departure(own, effect, found.window, explained[effect][own.index]) for effect in injection.effects
+    ]
+    holding = [each for each in tried if each.holds(SEARCH_LEVEL)]
+    if not holding:
+        return replace(unverified, broke_off=_why_not_at_origin(own, service, injection, found.window))
+    origin = min(holding, key=lambda each: each.p)
+    return _follow(_Walk(telemetry, found, service, explained, origin.stretch), replace(unverified, origin=origin))
+
+
+@dataclass(frozen=True, slots=True)
+class _Walk:
+    """The tests of the hops of one fault, all in the stretch in which it showed at its origin."""
+
+    telemetry: Telemetry
+    found: Contrast
+    origin: str
+    explained: dict[Effect, "pd.Series[bool]"]
+    stretch: Period
+
+    def candidates(self) -> list[Calls]:
+        """The calls that the traces show above the origin meanwhile."""
+        requests = self.found.requests
+        on_the_way = requests[above(requests, self.origin) & requests["time"].between(*self.stretch)]
+        links = on_the_way.groupby(["caller", "service"])["operation"]
+        return [Calls(str(caller), str(service), sorted(set(names)), self.origin) for (caller, service), names in links]
+
+    def test(self, calls: Calls) -> Departure | None:
+        """The surest effect on these calls that the origin explains."""
+        rows = calls.among(self.found.requests)
+        holding = []
+        for effect in Effect:
+            counted = departure(rows, effect, self.stretch)
+            through_origin = departure(rows, effect, self.stretch, self.explained[effect][rows.index])
+            is_explained = through_origin.affected_during >= MOST * counted.affected_during
+            if counted.holds(HOP_LEVEL) and is_explained:
+                holding.append(counted)
+        return min(holding, key=lambda each: each.p, default=None)
+
+    def hop(self, calls: Calls, counted: Departure) -> Hop:
+        return Hop(calls.service, calls.caller, counted, query_for(self.telemetry, self.found, calls, counted))
+
+
+def _follow(walk: _Walk, begun: Verification) -> Verification:
+    candidates = walk.candidates()
+    held = {(calls.service, calls.caller): (calls, counted) for calls in candidates if (counted := walk.test(calls))}
+    entries = {calls.service for calls in candidates if calls.caller == OUTSIDE}
+    for (cause, effect), (_, counted) in list(held.items()):
+        if effect in entries and counted.effect is Effect.FAILED and not _shows_failures(walk, effect):
+            held[effect, OUTSIDE] = held[cause, effect]
+
+    reached = set(_reached(walk.origin, list(held)))
+    leading_out = set(_reached(OUTSIDE, [(effect, cause) for cause, effect in held]))
+    if OUTSIDE not in reached:
+        return replace(begun, broke_off=_where_it_broke(reached, list(held), candidates))
+    on_a_path = [edge for edge in held if edge[0] in reached and edge[1] in leading_out]
+    hops = [walk.hop(*held[cause, effect]) for cause, effect in on_a_path if effect != OUTSIDE]
+    return replace(begun, hops=hops, alarms=[cause for cause, effect in on_a_path if effect == OUTSIDE])
+
+
+def _shows_failures(walk: _Walk, entry: str) -> bool:
+    """An entry service whose spans have no status, and that logs no error, is taken to pass a failed call on."""
+    requests = walk.found.requests
+    return walk.telemetry.has_status(entry) or bool(requests.loc[requests["service"] == entry, "failed"].any())
+
+
+def _reached(start: str, edges: Sequence[tuple[str, str]]) -> Iterator[str]:
+    seen = {start}
+    waiting = [start]
+    while waiting:
+        here = waiting.pop()
+        yield here
+        onward = {to for from_, to in edges if from_ == here} - seen
+        seen |= onward
+        waiting += onward
+
+
+def _what_is_lacking(requests: pd.DataFrame, service: str) -> str:
+    own = requests[requests["service"] == service]
+    if not requests["during"].any():
+        return "there are no traces of that time"
+    if own.empty:
+        return f"no trace shows {service}"
+    if not own["before"].any():
+        return f"at {service}: there are no fault-free calls to compare with"
+    if not own["during"].any():
+        return f"at {service}: no call reached it meanwhile"
+    return ""
+
+
+def _why_not_at_origin(own: pd.DataFrame, service: str, injection: Injection, window: Period) -> str:
+    """Its calls may be as ever, or be affected by something further down."""
+    for effect in injection.effects:
+        counted = clearest_departure(own, effect, window)
+        if counted.holds(SEARCH_LEVEL):
+            why = "the time is spent elsewhere" if effect is Effect.SLOW else "the failures begin further down"
+            return f"at {service}: {counted}, but {why}"
+    return f"at {service}: nothing visible, as {departure(own, injection.effects[0], window)}"
+
+
+def _where_it_broke(reached: set[str], held: Sequence[tuple[str, str]], candidates: Sequence[Calls]) -> str:
+    """At the services that the effect reached and did not leave."""
+    last = sorted(reached - {cause for cause, _ in held}) or sorted(reached)
+    reasons = []
+    for service in last:
+        callers = sorted(calls.caller or "its users" for calls in candidates if calls.service == service)
+        reasons.append(f"at {service}: no effect on the calls from {', '.join(callers)}")
+    return "; ".join(reasons)

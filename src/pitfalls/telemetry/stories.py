@@ -1,0 +1,120 @@
+"""Checking the edges that an agent claims, with no truth. An edge holds where a callee's trouble reaches its caller."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pitfalls.taxonomy.edge_check import Call, EdgeCheck, Finding
+from pitfalls.taxonomy.injection import Effect
+from pitfalls.taxonomy.scoring.graphs import Edge
+from pitfalls.telemetry.baseline import contrast
+from pitfalls.telemetry.departures import (
+    FEWEST_CALLS,
+    HOP_LEVEL,
+    SEARCH_LEVEL,
+    Calls,
+    Departure,
+    clearest_departure,
+    departure,
+)
+from pitfalls.telemetry.reading import Period, Telemetry
+
+_PLOTTED_CALLS = 100  # of the baseline, and as many of the fault
+_SAME_TIME = 30.0  # seconds by which two onsets can differ and still not be in an order
+_MORE_LOAD = 2  # times as many calls a second
+
+
+def check_edges(
+    telemetry: Telemetry, edges: Sequence[Edge], window: Period, faults: Sequence[Period]
+) -> list[EdgeCheck]:
+    """`faults` are the known injections, which the baseline keeps clear of."""
+    requests = contrast(telemetry, window, faults).requests
+    checks = []
+    for cause, effect in edges:
+        callee, caller = telemetry.service_named(cause), telemetry.service_named(effect)
+        if not requests["during"].any():
+            checks.append(EdgeCheck(cause, effect, Finding.NOT_OBSERVABLE, "there are no traces of that time"))
+        elif not callee or not caller:
+            checks.append(
+                EdgeCheck(cause, effect, Finding.NOT_OBSERVABLE, f"no trace shows {effect if callee else cause}")
+            )
+        elif callee == caller:
+            checks.append(EdgeCheck(cause, effect, Finding.NOT_OBSERVABLE, f"both ends lie within {callee}"))
+        else:
+            checks.append(_check((cause, effect), Calls(caller, callee), requests, window))
+    return checks
+
+
+def _check(edge: Edge, between: Calls, requests: pd.DataFrame, window: Period) -> EdgeCheck:
+    calls = between.among(requests)
+    if calls.empty:
+        return EdgeCheck(*edge, *_without_calls(between, requests))
+    changed = _surest(calls, window)
+    if not changed.holds(SEARCH_LEVEL):
+        return EdgeCheck(*edge, *_without_a_change(calls, changed, window), calls=_sample(calls, window))
+    finding, reason = _at_the_caller(between.caller, requests, calls, changed, window)
+    return EdgeCheck(*edge, finding, reason, calls=_sample(calls, changed.stretch))
+
+
+def _surest(calls: pd.DataFrame, window: Period) -> Departure:
+    tried = [clearest_departure(calls, effect, window) for effect in Effect]
+    return min(tried, key=lambda each: (not each.holds(SEARCH_LEVEL), each.p))
+
+
+def _without_calls(between: Calls, requests: pd.DataFrame) -> tuple[Finding, str]:
+    """A caller can harm its callee by load, which counting calls can make plausible and cannot prove."""
+    reverse = Calls(between.service, between.caller).among(requests)
+    if reverse.empty:
+        return Finding.CONTRADICTED, f"no such call: neither of {between.service} and {between.caller} calls the other"
+    direction = f"{between.service} calls {between.caller}"
+    if _calls_a_second(reverse, requests, "during") >= _MORE_LOAD * _calls_a_second(reverse, requests, "before") > 0:
+        return (
+            Finding.NOT_OBSERVABLE,
+            f"{direction}, at least twice as often as before, and harm by load is not checked",
+        )
+    return Finding.CONTRADICTED, f"no such call: {direction}, and not the other way round"
+
+
+def _calls_a_second(calls: pd.DataFrame, requests: pd.DataFrame, period: str) -> float:
+    """Over the tens of seconds that have any trace, since a recording can have gaps."""
+    recorded_seconds = 10 * (requests.loc[requests[period], "time"] // 10).nunique()
+    return float(calls[period].sum() / max(recorded_seconds, 1))
+
+
+def _without_a_change(calls: pd.DataFrame, surest: Departure, window: Period) -> tuple[Finding, str]:
+    overall = departure(calls, surest.effect, window)
+    if min(overall.calls_before, overall.calls_during) < FEWEST_CALLS or surest.holds(HOP_LEVEL):
+        return Finding.NOT_OBSERVABLE, f"too few calls to tell: {surest}"
+    return Finding.CONTRADICTED, f"no change: {overall}"
+
+
+def _at_the_caller(
+    caller: str, requests: pd.DataFrame, calls: pd.DataFrame, changed: Departure, window: Period
+) -> tuple[Finding, str]:
+    """The requests that made the calls have to depart too, and no earlier."""
+    callers_requests = requests.iloc[np.unique(calls["parent"][calls["parent"] >= 0])]
+    meanwhile = [departure(callers_requests, effect, changed.stretch) for effect in Effect]
+    if not any(each.holds(HOP_LEVEL) for each in meanwhile):
+        if any(each.affected_during > each.calls_during / 2 for each in meanwhile):
+            return Finding.NOT_OBSERVABLE, f"{changed}, but the requests of {caller} were often like that before"
+        return Finding.CONTRADICTED, f"no change: {changed}, but the requests of {caller} were as ever"
+
+    felt = _surest(callers_requests, window)
+    earlier = Period(felt.stretch.start, changed.stretch.start)
+    if earlier.end - earlier.start > _SAME_TIME and felt.stretch.overlaps(changed.stretch):
+        had_begun = departure(callers_requests, felt.effect, earlier).holds(SEARCH_LEVEL)
+        if had_begun and not any(departure(calls, effect, earlier).holds(HOP_LEVEL) for effect in Effect):
+            lead = earlier.end - earlier.start
+            return Finding.CONTRADICTED, f"wrong order: {caller} changed about {lead:,.0f} s before these calls did"
+    return Finding.SUPPORTED, str(changed)
+
+
+def _sample(calls: pd.DataFrame, stretch: Period) -> tuple[Call, ...]:
+    in_stretch = calls["during"] & calls["time"].between(*stretch, inclusive="left")
+    sample = []
+    for during, chosen in ((False, calls[calls["before"]]), (True, calls[in_stretch])):
+        spread = chosen.iloc[:: len(chosen) // _PLOTTED_CALLS + 1].dropna(subset="wait")
+        pairs = zip(spread["wait"], spread["failed"], strict=True)
+        sample += [Call(round(float(wait), 5), bool(failed), during) for wait, failed in pairs]
+    return tuple(sample)
