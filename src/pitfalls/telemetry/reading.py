@@ -12,7 +12,6 @@ from pitfalls.telemetry.recording import COLUMNS, Kind, Recording, Source
 from pitfalls.telemetry.requests import REQUESTS
 
 MARGIN = 60.0  # seconds read beyond a period, so that a trace that crosses its end is whole
-_MEMORY = "700MB"  # beyond it DuckDB works on disk
 
 
 class Period(NamedTuple):
@@ -45,7 +44,8 @@ class Telemetry:
         self.recording = recording
         self.problems: list[str] = []  # a sentence for each file that could not be read
         self.extents: dict[Source, Period] = {}  # of the rows that each source gave
-        self.db = duckdb.connect(config={"memory_limit": _MEMORY, "temp_directory": scratch})
+        self.db = duckdb.connect(config={"temp_directory": scratch})
+        self.db.execute("SET enable_progress_bar = false")
         self._wanted = f"(fault_free OR {during_any(period.widened(MARGIN) for period in periods)})"
         self._has_requests = False
 

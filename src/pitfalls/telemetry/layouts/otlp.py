@@ -6,20 +6,24 @@ from pathlib import Path
 from pitfalls.telemetry.recording import Kind, Recording, Source
 
 _BEGINNING = 4096  # bytes in which a file names what it holds
-_LARGEST_REQUEST = 2**28  # bytes
+_LARGEST_REQUEST = 2**26  # bytes
 _ERROR_STATUS = "('2', 'STATUS_CODE_ERROR')"
 _ERROR_SEVERITY = 17  # and above
 
 
 def _items(plural: str, items: str) -> str:
     """What follows FROM for a row an `item`, with its `service`."""
-    names = "list_filter(resource -> '$.resource.attributes[*]', lambda pair: (pair ->> 'key') = 'service.name')"
+    attributes = "json_extract(resource, '$.resource.attributes[*]')"
+    names = f"list_filter({attributes}, lambda pair: json_extract_string(pair, '$.key') = 'service.name')"
+    # The name is taken before the items are unnested, or the resource would be parsed again for each.
     return f"""(
-        SELECT {names}[1] ->> '$.value.stringValue' AS service,
-               unnest(resource -> '$.scope{plural}[*].{items}[*]') AS item
+        SELECT service, unnest(items) AS item
         FROM (
-            SELECT unnest(json -> '$.resource{plural}[*]') AS resource
-            FROM read_json_objects(FILE, format = 'unstructured', maximum_object_size = {_LARGEST_REQUEST})
+            SELECT {names}[1] ->> '$.value.stringValue' AS service, resource -> '$.scope{plural}[*].{items}[*]' AS items
+            FROM (
+                SELECT unnest(json -> '$.resource{plural}[*]') AS resource
+                FROM read_json_objects(FILE, format = 'unstructured', maximum_object_size = {_LARGEST_REQUEST})
+            )
         )
     )"""
 
