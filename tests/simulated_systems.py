@@ -4,7 +4,7 @@ import json
 import random
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, pairwise
 
 import pandas as pd
 
@@ -43,9 +43,13 @@ class Fault:
 def random_system(seed):
     """Eleven services in four tiers, and a fault in one of them."""
     chance = random.Random(seed)
-    tiers = [[ENTRY], *([f"{tier}{letter}" for letter in "xyz"] for tier in ("app", "mid")), ["dba", "dbb", "dbc", "dbd"]]
+    tiers = [
+        [ENTRY],
+        *([f"{tier}{letter}" for letter in "xyz"] for tier in ("app", "mid")),
+        ["dba", "dbb", "dbc", "dbd"],
+    ]
     calls = {service: [] for tier in tiers for service in tier}
-    for callers, callees in zip(tiers, tiers[1:], strict=False):
+    for callers, callees in pairwise(tiers):
         for callee in callees:
             for caller in chance.sample(callers, min(len(callers), chance.choice([1, 1, 2]))):
                 calls[caller].append(callee)

@@ -76,7 +76,9 @@ def departure(
     during = calls["during"].to_numpy() & calls["time"].between(*stretch, inclusive="left").to_numpy()
     in_baseline = int(before.sum()), int((before & affected).sum())
     in_stretch = int(during.sum()), int((during & affected).sum())
-    wait_before, wait_during = (calls["wait"][chosen].median() if chosen.any() else np.nan for chosen in (before, during))
+    wait_before, wait_during = (
+        calls["wait"][chosen].median() if chosen.any() else np.nan for chosen in (before, during)
+    )
     p = float(_fisher(*in_baseline, *in_stretch))
     return Departure(effect, stretch, *in_baseline, *in_stretch, float(wait_before), float(wait_during), p)
 

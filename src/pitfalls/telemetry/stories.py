@@ -1,6 +1,7 @@
 """Checking the edges that an agent claims, with no truth. An edge holds where a callee's trouble reaches its caller."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from pitfalls.telemetry.reading import Period, Telemetry
 
 _PLOTTED_CALLS = 100  # of the baseline, and as many of the fault
 _SAME_TIME = 30.0  # seconds by which two onsets can differ and still not be in an order
+_NO_BASELINE = "there are no traces from before that time to compare with"
 _MORE_LOAD = 2  # times as many calls a second
 
 
@@ -30,6 +32,19 @@ def check_edges(
 ) -> list[EdgeCheck]:
     """`faults` are the known injections, which the baseline keeps clear of."""
     requests = contrast(telemetry, window, faults).requests
+    times = requests["time"][requests["during"]]
+    if requests["before"].any() or times.empty:
+        return _check_all(telemetry, edges, requests, window)
+    # The recording begins within the window, so its first third has to serve. The fault may lie there.
+    rest = Period(float(times.min() + (times.max() - times.min()) / 3), window.end)
+    checks = _check_all(telemetry, edges, contrast(telemetry, rest, faults).requests, rest)
+    for place, check in enumerate(checks):
+        if check.calls and check.finding is Finding.CONTRADICTED:
+            checks[place] = replace(check, finding=Finding.NOT_OBSERVABLE, reason=_NO_BASELINE)
+    return checks
+
+
+def _check_all(telemetry: Telemetry, edges: Sequence[Edge], requests: pd.DataFrame, window: Period) -> list[EdgeCheck]:
     checks = []
     for cause, effect in edges:
         callee, caller = telemetry.service_named(cause), telemetry.service_named(effect)
@@ -84,7 +99,8 @@ def _calls_a_second(calls: pd.DataFrame, requests: pd.DataFrame, period: str) ->
 
 def _without_a_change(calls: pd.DataFrame, surest: Departure, window: Period) -> tuple[Finding, str]:
     overall = departure(calls, surest.effect, window)
-    if min(overall.calls_before, overall.calls_during) < FEWEST_CALLS or surest.holds(HOP_LEVEL):
+    may_have_changed = surest.holds(HOP_LEVEL) and surest.affected_during > surest.calls_during / 2
+    if may_have_changed or min(overall.calls_before, overall.calls_during) < FEWEST_CALLS:
         return Finding.NOT_OBSERVABLE, f"too few calls to tell: {surest}"
     return Finding.CONTRADICTED, f"no change: {overall}"
 

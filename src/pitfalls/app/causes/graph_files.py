@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -36,9 +37,8 @@ def write_graphs(folder: Path, by_case: Mapping[str, Verification]) -> None:
 
 
 def _folder_name(case: str) -> str:
-    """One level, whatever the case is called."""
-    name = quote(case, safe=" ")
-    return f"%2E{name[1:]}" if name.startswith(".") else name
+    """A level for each part between slashes, and never a way out of the folder."""
+    return re.sub(r"(?:^|(?<=/))[./]|/$", lambda found: f"%{ord(found[0]):X}", quote(case, safe=" /"))
 
 
 def _graph(case: str, found: Verification) -> dict[str, object]:
@@ -46,7 +46,7 @@ def _graph(case: str, found: Verification) -> dict[str, object]:
     services = dict.fromkeys([found.service, *(end for hop in found.hops for end in (hop.cause, hop.effect))])
     fault = {"service": found.service, "fault_kind": found.injection.kind, "target_service": found.injection.other_end}
     return {
-        **({} if _folder_name(case) == case else {"case_id": case}),
+        **({} if _folder_name(case) == case and "/" not in case else {"case_id": case}),
         "made_by": _MADE_BY,
         "faults": [{key: value for key, value in fault.items() if value}],
         "root_causes": [{"component": found.service}],
