@@ -104,6 +104,18 @@ def test_nothing_to_compare_fails_the_check(study, cli, fields):
     cli("compare", "main", "crashed")
 
 
+def test_the_note_says_why_compare_may_find_no_gain_where_it_does(study, store, cli):
+    now = datetime.now(UTC).replace(tzinfo=None)
+    study.add_runs(incidents("old", 5, 16, now - timedelta(days=13)))
+    study.add_runs(incidents("new", 12, 16, now - timedelta(days=6)))
+    # A second measure that varies, and so counts as a test.
+    add_labels(store, [a_label(run, "meaningless_repetition", origin="human") for run in ("old-0", "new-0")])
+    assert "better: nothing" in cli("compare", "old", "new").stderr
+    assert "better: accuracy" in cli("compare", "old", "new", "--measure", "accuracy").stderr
+    note = study.report(short=True, since="7d")
+    assert "better now, beyond chance in a test of accuracy alone" in note and "`--measure accuracy`" in note
+
+
 def test_the_weekly_note(study, store, cli):
     now = datetime.now(UTC).replace(tzinfo=None)
     week = incidents("new", 22, 30, now - timedelta(days=6.9))

@@ -74,7 +74,8 @@ def _change(store: Store, filters: Filters, row: "pd.Series[float]") -> Iterator
     yield f"In the period before it was {strict:.0%} ({right:,.0f} of {scored:,.0f})."
     found = compare_sides(store, sides_of_periods(store, before, filters), measures=["accuracy"])
     if change := found.table["change"][0]:
-        yield f"It is {change} now, beyond chance."
+        yield f"It is {change} now, beyond chance in a test of accuracy alone."
+        yield "`pitfalls compare` tests all measures at once and so asks more, unless given `--measure accuracy`."
     else:
         yield "A difference of this size may be chance."
 
