@@ -59,7 +59,10 @@ def test_the_root_cause_is_the_truth_and_the_rest_are_tags(study, cli, name):
         ("checkout", "Under investigation (see channel)", None),
         ("tbd", STORY, [Fault(reason=STORY)]),
         ("", "Expired certificate", [Fault(reason="Expired certificate")]),
-        ("todo-api", "", [Fault(component="todo-api")]),
+        ("checkout", "", None),
+        ("checkout", "?", None),
+        ("checkout", "N/A", None),
+        ("todo-api", STORY, [Fault(component="todo-api", reason=STORY)]),
         ("db", "Investigation showed a lock", [Fault(component="db", reason="Investigation showed a lock")]),
     ],
 )
@@ -74,6 +77,7 @@ def test_a_cause_that_is_not_known_yet_is_no_truth(study, service, root_cause, e
     ("headings", "row", "expected"),
     [
         (["Affected service", "Root cause"], ["web", STORY], Fault(reason=STORY)),
+        (["Root cause service", "Root cause"], ["db", ""], Fault(component="db")),
         (["root_cause"], ["db"], Fault(component="db")),
         (["Fault type", "Root cause"], ["config", STORY], Fault(reason=f"config: {STORY}")),
     ],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pitfalls.importers.field_map import FieldMap
-from pitfalls.importers.files.csv_tables import column_name
+from pitfalls.importers.files.csv_tables import NO_VALUE, column_name
 from pitfalls.importers.files.json_values import Object, as_name
 from pitfalls.importers.path_names import PathNames
 from pitfalls.importers.truth.truth_entries import ALIASES, FIELDS, KEYS
@@ -64,6 +64,8 @@ class Columns:
                 record[name] = value
             else:
                 record["tags"][name] = value
+        if self._awaits_its_cause(record):
+            record["root_cause"] = "TBD"
         if self._is_own_export:
             record["faults"] = [{"reason": reason} for reason in as_name(record["reason"]).split(" + ")]
         return record
@@ -85,6 +87,13 @@ class Columns:
         if tags:
             account += f"; kept as tags and not scored: {', '.join(tags)} (--map component=COLUMN changes that)"
         return account
+
+    def _awaits_its_cause(self, record: Object) -> bool:
+        """A sheet's "Service" is filled in on the day. Until its "Root cause" is too, that is only where it showed."""
+        if self._columns.get("component") != "service" or "root_cause" not in self._columns:
+            return False
+        cause = as_name(record["root_cause"]).strip()
+        return bool(record["component"]) and (cause.lower() in NO_VALUE or not column_name(cause))
 
     def _column_of_each_field(self) -> dict[str, str]:
         if self._is_own_export:
