@@ -36,9 +36,7 @@ class Basis(StrEnum):
 
 _LABELS_OF_BASIS = {Basis.AUDIT: AUDIT_LABEL, Basis.UNQUEUED: "queue = ''", Basis.ALL: "true"}
 # A judge that had a run's right answer in its prompt cannot be tested on that run.
-_NOT_ITS_EXAMPLE = """NOT EXISTS (
-    FROM judge_examples example
-    WHERE (example.author, example.run_id) = (labels.author, labels.run_id))"""
+_NOT_ITS_EXAMPLE = "ANTI JOIN judge_examples USING (author, run_id)"
 
 
 def label_authors(store: Store) -> list[Side]:
@@ -152,7 +150,7 @@ def _side_sql(side: Side, other: Side, basis: Basis, judge: str | None, of_label
     if side.origin is Origin.JUDGE:
         if whole_origin and judge and judge != other.author:
             where += f" AND author = {literal(judge)}"
-        return _latest_verdicts_sql(f"{where} AND {_NOT_ITS_EXAMPLE}")
+        return _latest_verdicts_sql(where, _NOT_ITS_EXAMPLE)
 
     # Beside two-sided verdicts, the hits of a rule that can only prove presence would flatter the rules.
     return f"""
@@ -161,12 +159,12 @@ def _side_sql(side: Side, other: Side, basis: Basis, judge: str | None, of_label
         QUALIFY NOT presence_only OR bool_and(presence_only) OVER (PARTITION BY pitfall)"""
 
 
-def _latest_verdicts_sql(where: str) -> str:
+def _latest_verdicts_sql(where: str, join: str = "") -> str:
     return f"""
         SELECT run_id, pitfall,
                arg_max({as_found("verdict")}, label_id) AS verdict,
                arg_max(presence_only, label_id) AS presence_only
-        FROM ({opinions_sql(where)})
+        FROM ({opinions_sql(where)}) {join}
         GROUP BY run_id, pitfall"""
 
 
