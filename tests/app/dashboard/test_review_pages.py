@@ -24,7 +24,7 @@ def press(page, key):
 
 
 def test_two_reviewers_audit_blind_by_keyboard_and_lose_nothing(store, dashboard, browser):
-    judged_runs(store, 6)
+    judged_runs(store, 9)
     set_overlap(store, 0)
     pages = {"ann": open_review(browser, dashboard, "ann")}
     pages["ann"].get_by_role("button", name="Draw the audit").click()
@@ -40,11 +40,21 @@ def test_two_reviewers_audit_blind_by_keyboard_and_lose_nothing(store, dashboard
         for name, page in pages.items():
             await_next(page, items[name])
             given[name].append([*items[name], verdict, "audit"])
-    for name, page in pages.items():
+    for name in pages:
         assert decisions(store, name)[["run_id", "pitfall", "verdict", "queue"]].to_numpy().tolist() == given[name]
         assert PITFALL in {row[1] for row in given[name]}  # so the judge's reason was looked for
-        page.context.close()
     assert not {row[0] for row in given["ann"]} & {row[0] for row in given["bob"]}
+
+    pages["bob"].context.close()
+    page = pages["ann"]
+    page.goto(f"{dashboard}/review?queue=setup")
+    page.get_by_role("button", name="Withdraw").click()
+    page.get_by_label("Keep the first").fill("7")
+    page.get_by_role("button", name="Withdraw the rest").click()
+    expect(page.get_by_text("Withdrew 2 runs")).to_be_visible()
+    expect(page.get_by_text("Runs drawn so far: 7.")).to_be_visible()
+    assert len(decisions(store, "ann")) == 25
+    page.context.close()
 
 
 def test_triage_by_keyboard_and_then_the_runs_behind_a_disagreement(store, dashboard, browser):
@@ -52,12 +62,12 @@ def test_triage_by_keyboard_and_then_the_runs_behind_a_disagreement(store, dashb
     audited = draw_audit(store, 1)["run_id"][0]
     doubted = next(run for run in ids if run != audited)
     evidence = {"reason": MARKUP, "occurrences": (Occurrence(step=2, quote="It is db"),), "confidence": 0.5}
+    evidence["against"] = (Occurrence(step=2, quote="db 99%"),)  # it stands in step 1
     add_labels(store, [a_label(doubted, author="j@p1", **evidence), human(audited, "absent", "bob", queue=Queue.AUDIT)])
     page = open_review(browser, dashboard, "ann", f"queue=triage&pitfall={PITFALL}")
     assert item_on(page) == (doubted, PITFALL)
     expect(page.locator(".pf-ask")).to_contain_text(MARKUP)
-    expect(page.locator(".pf-cited mark")).to_have_text("It is db")
-    expect(page.locator(".pf-cited")).to_contain_text("db 99%")
+    expect(page.locator(".pf-cited mark")).to_have_text(["It is db", "db 99%"])
     page.keyboard.press("w")
     expect(page.get_by_text("Look at the load.")).to_be_visible()
 
