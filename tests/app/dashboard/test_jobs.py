@@ -17,6 +17,14 @@ from tests.browsing import settle
 from tests.judge_replies import reply
 from tests.model_server import ModelServer, Response
 
+# What the page sends to the server arrives `window.delay` milliseconds late.
+SLOW_LINE = """
+const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (message) {
+  const copy = message.slice();
+  setTimeout(() => send.call(this, copy), window.delay ?? 0);
+};"""
+
 
 @pytest.fixture
 def default_server(monkeypatch):
@@ -102,13 +110,18 @@ def test_an_import_is_previewed_survives_a_touch_and_is_not_sent_twice(store, da
     Path("runs.jsonl").write_text(
         "\n".join(json.dumps({"case_id": f"c{n}", "model": "m", "steps": [{"output": f"{n}"}]}) for n in range(30))
     )
+    Path("odd.json").write_text('{"colour": "red"}')
+    page.add_init_script(SLOW_LINE)
     page.goto(f"{dashboard}/data")
-    page.locator("input[type=file]").first.set_input_files("runs.jsonl")
     page.get_by_text("More options").click()
     page.get_by_label("Tags, one a line").fill("team=red")
     settle(page)
+    page.evaluate("window.delay = 1000")  # Preview is pressed before the server has heard of the files
+    page.locator("input[type=file]").first.set_input_files(["runs.jsonl", "odd.json"])
     page.get_by_role("button", name="Preview").click()
+    page.evaluate("window.delay = 0")
     expect(page.get_by_text("10 of 30 runs:")).to_be_visible()
+    expect(page.get_by_role("alert").filter(has_text="odd.json")).to_contain_text("“Map of fields” can say where")
     assert "pitfalls-" not in page.get_by_test_id("stMain").inner_text()
 
     page.get_by_role("button", name="Import", exact=True).click()

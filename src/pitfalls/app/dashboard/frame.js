@@ -2,6 +2,7 @@
 const STREAMLITS_LINKS = '[data-testid="stTopNavLink"], [data-testid="stSidebarNavLink"], [data-testid="stPageLink-NavLink"]';
 const IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]';
 const RESTORE_FOR_MS = 4000;
+const HOLD_AT_MOST_MS = 15000; // an empty folder that is dropped never gets listed
 const phone = matchMedia("(max-width: 640px)");
 
 export default function start({ data, setStateValue }) {
@@ -14,6 +15,7 @@ export default function start({ data, setStateValue }) {
     window.pitfalls = { move, orders: new Set(), scrolled: new Map(), keepScroll };
     addEventListener("click", (event) => follow(event, data), { capture: true });
     keepScrollPositions();
+    for (const name of ["change", "drop"]) addEventListener(name, holdFormForFiles, { capture: true });
   }
   window.pitfalls.drawnAt = location.href; // the server has begun to draw this address
 }
@@ -47,6 +49,27 @@ function follow(event, { paths, sharedFilters }) {
   const staysInTable = link.closest(".pf-scroll") && target.pathname === location.pathname;
   const left = window.pitfalls.scrolled.get(location.href);
   move(target, staysInTable ? left : undefined);
+}
+
+// Streamlit disables a form's buttons while a file is being sent, but not before, while it asks the server where to
+// send it. A form that was sent just then went without the file. So they also wait until the file is listed.
+function holdFormForFiles({ target, dataTransfer }) {
+  const uploader = target.closest?.('[data-testid="stForm"] [data-testid="stFileUploader"]');
+  if (!uploader || !(dataTransfer ?? target).files?.length) return;
+  const buttons = uploader.closest('[data-testid="stForm"]').querySelectorAll('[data-testid="stFormSubmitButton"]');
+  const listed = () => [...uploader.querySelectorAll('[data-testid="stFileChip"]')];
+  const before = listed();
+  const hold = (held) => buttons.forEach((button) => (button.inert = held));
+
+  const watcher = new MutationObserver(() => listed().some((file) => !before.includes(file)) && release());
+  const timer = setTimeout(release, HOLD_AT_MOST_MS);
+  function release() {
+    watcher.disconnect();
+    clearTimeout(timer);
+    hold(false);
+  }
+  watcher.observe(uploader, { childList: true, subtree: true });
+  hold(true);
 }
 
 // `scrolled` has, by address, how far each part of that page was scrolled.

@@ -8,6 +8,7 @@ import streamlit as st
 
 from pitfalls.app.dashboard.context import server, workbench
 from pitfalls.app.dashboard.markdown_text import plain
+from pitfalls.app.dashboard.page_wording import for_a_page
 from pitfalls.app.dashboard.widgets import errors_shown, show_table
 from pitfalls.app.jobs.background import JobStatus
 from pitfalls.app.jobs.orders import Kind, Order
@@ -36,7 +37,7 @@ def show_job(status: JobStatus | None) -> None:
         return
     st.caption(f"The last job, begun on {status.started:%Y-%m-%d at %H:%M} UTC:")
     if status.error:
-        st.error(plain(status.error))
+        st.error(plain(for_a_page(status.error)))
     if status.outcome:
         _outcome(status.outcome)
     if rest := status.rest:
@@ -80,7 +81,7 @@ def start_or_estimate(order: Order, action: str, estimate: Callable[[], JobOutco
             start(order)
         elif estimates:
             with st.spinner("Counting tokens"):
-                st.info(plain(estimate()))
+                st.info(plain(for_a_page(estimate())))
     return starts or estimates
 
 
@@ -108,7 +109,8 @@ def _watch(kind: Kind) -> None:
 def _outcome(outcome: JobOutcome) -> None:
     show = st.warning if outcome.failed or outcome.left else st.success
     # The lines that begin with a space list the failures, which get a table here.
-    notes = [note.replace("The same command", "Starting again") for note in outcome.notes if not note.startswith(" ")]
+    notes = [for_a_page(note) for note in outcome.notes if not note.startswith(" ")]
     show(plain(" ".join(notes)))
     if outcome.failed:
-        show_table(pd.DataFrame(outcome.failed.items(), columns=["what", "cause"]), "failures", height=220)
+        failures = [(what, for_a_page(cause)) for what, cause in outcome.failed.items()]
+        show_table(pd.DataFrame(failures, columns=["what", "cause"]), "failures", height=220)

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pitfalls.app.dashboard.context import reviewer, workbench
+from pitfalls.app.dashboard.page_wording import for_a_page
 from pitfalls.app.dashboard.widgets import errors_shown, plain
 
 
@@ -12,4 +13,5 @@ def labels_upload() -> None:
         st.caption("Verdicts that name no author are saved under your name, which you give on the left.")
         if st.form_submit_button("Load labels") and file:
             with errors_shown():
-                st.success(plain(workbench().import_uploaded_labels(file.name, file.getvalue(), reviewer())))
+                loaded = workbench().import_uploaded_labels(file.name, file.getvalue(), reviewer())
+                st.success(plain(for_a_page(loaded)))

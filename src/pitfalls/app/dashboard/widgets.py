@@ -12,6 +12,7 @@ import streamlit as st
 from pitfalls.app.dashboard import links
 from pitfalls.app.dashboard.context import ask, on_a_phone, workbench
 from pitfalls.app.dashboard.markdown_text import plain
+from pitfalls.app.dashboard.page_wording import for_a_page
 from pitfalls.app.dashboard.short_names import short_names
 from pitfalls.app.results.chart_style import names_above_rows
 from pitfalls.app.results.table_formats import to_csv
@@ -32,7 +33,6 @@ __all__ = [
     "sidebar_filters",
 ]
 
-_COMMAND = re.compile(r" \(pitfalls [^)]*\)")
 _ROW_HEIGHT = 35  # pixels
 _SKIPS = {"provider_errors": "Ended by the model's API", "leaks": "Read the truth"}
 
@@ -43,7 +43,7 @@ def errors_shown() -> Iterator[None]:
     try:
         yield
     except PitfallsError as error:
-        st.error("  \n".join(map(plain, str(error).splitlines())))
+        st.error("  \n".join(map(plain, for_a_page(error).splitlines())))
 
 
 def sidebar_filters() -> Only:
@@ -89,8 +89,8 @@ def show_notes(table: pd.DataFrame) -> None:
 
 
 def page_notes(table: pd.DataFrame) -> list[str]:
-    """A table's notes, without the commands that they name in brackets for a reader at a terminal."""
-    return [_COMMAND.sub("", note) for note in notes_of(table)]
+    """A table's notes, without the commands that they name for a reader at a terminal."""
+    return [for_a_page(note) for note in notes_of(table)]
 
 
 def require_runs() -> None:

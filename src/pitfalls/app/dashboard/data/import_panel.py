@@ -11,6 +11,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from pitfalls.app.dashboard import context
 from pitfalls.app.dashboard.job_view import show_job, start
 from pitfalls.app.dashboard.labels_upload import labels_upload
+from pitfalls.app.dashboard.page_wording import for_a_page
 from pitfalls.app.dashboard.widgets import errors_shown, plain, show_table
 from pitfalls.app.html_templates import macro
 from pitfalls.app.importing.import_job import ImportReport
@@ -110,9 +111,9 @@ def _saved(upload: UploadedFile, folder: Path) -> str:
 def _show(report: ImportReport) -> None:
     went_well = report.is_clean or bool(report.with_truth and not report.runs and not report.skipped)
     show_headline = st.warning if report.to_rename or not went_well else st.info if report.dry_run else st.success
-    show_headline(plain(report.headline))
+    show_headline(plain(for_a_page(report.headline)))
     for problem in report.problems[:_MOST_PROBLEMS]:
-        st.warning(plain(problem))
+        st.warning(plain(for_a_page(problem)))
     if report.preview:
         st.html(macro("dashboard/data/preview.html", "preview")(report.preview.splitlines()))
     elif report.to_rename:
@@ -121,7 +122,7 @@ def _show(report: ImportReport) -> None:
         st.page_link(st.session_state["pages"]["overview"], label="See the rates", icon=":material/bar_chart:")
     rows = []
     for kind, remarks in (("not read", report.unread), ("skipped", report.skipped), ("note", report.warnings)):
-        rows += [(kind, file, what) for file, what in dict.fromkeys(remarks)]
+        rows += [(kind, for_a_page(file), for_a_page(what)) for file, what in dict.fromkeys(remarks)]
     if rows:
         show_table(pd.DataFrame(rows, columns=["kind", "file", "why"]), "import-report")
 
