@@ -12,8 +12,10 @@ from pitfalls.telemetry.baseline import LEAST_EXCESS, SLOWER_BY, Contrast
 from pitfalls.telemetry.reading import Period, Telemetry
 from pitfalls.telemetry.recording import literal
 
-# Fisher's exact test, one-sided. A search through a window makes many tests, so it takes the stricter level.
-SEARCH_LEVEL = 0.001
+# Fisher's exact test, one-sided. A search through a window makes many tests, so it takes a stricter level. That is
+# eased where most calls are affected, or a service with a handful of calls could never reach it.
+_SEARCH_LEVEL = 0.001
+_SEARCH_LEVEL_FOR_MOST = 0.01
 HOP_LEVEL = 0.05
 FEWEST_CALLS = 3  # that show the effect
 _LEAST_ODDS_RATIO = 4  # with thousands of calls, a mere drift would pass the test
@@ -34,6 +36,15 @@ class Departure:
     wait_before: float  # the median, in seconds; NaN without a call
     wait_during: float
     p: float
+
+    @property
+    def is_in_most(self) -> bool:
+        return 2 * self.affected_during > self.calls_during
+
+    @property
+    def stands_out(self) -> bool:
+        """Whether it holds although its stretch was searched for."""
+        return self.holds(_SEARCH_LEVEL_FOR_MOST if self.is_in_most else _SEARCH_LEVEL)
 
     def holds(self, level: float) -> bool:
         unaffected_before = self.calls_before - self.affected_before

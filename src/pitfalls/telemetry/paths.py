@@ -14,7 +14,6 @@ from pitfalls.telemetry.attribution import MOST, above, explained_by
 from pitfalls.telemetry.baseline import Contrast, contrast
 from pitfalls.telemetry.departures import (
     HOP_LEVEL,
-    SEARCH_LEVEL,
     Calls,
     Departure,
     clearest_departure,
@@ -74,7 +73,7 @@ def verify(telemetry: Telemetry, injection: Injection, others: Sequence[Injectio
     tried = [
         clearest_departure(own, effect, found.window, explained[effect][own.index]) for effect in injection.effects
     ]
-    holding = [each for each in tried if each.holds(SEARCH_LEVEL)]
+    holding = [each for each in tried if each.stands_out]
     if not holding:
         return replace(unverified, broke_off=_why_not_at_origin(own, service, injection, found.window))
     origin = min(holding, key=lambda each: each.p)
@@ -119,7 +118,8 @@ def _follow(walk: _Walk, begun: Verification) -> Verification:
     held = {(calls.service, calls.caller): (calls, counted) for calls in candidates if (counted := walk.test(calls))}
     entries = {calls.service for calls in candidates if calls.caller == OUTSIDE}
     for (cause, effect), (_, counted) in list(held.items()):
-        if effect in entries and counted.effect is Effect.FAILED and not _shows_failures(walk, effect):
+        fails_at_an_entry = effect in entries and counted.effect is Effect.FAILED
+        if fails_at_an_entry and not shows_failures(walk.telemetry, walk.found.requests, effect):
             held[effect, OUTSIDE] = held[cause, effect]
 
     reached = set(_reached(walk.origin, list(held)))
@@ -131,10 +131,9 @@ def _follow(walk: _Walk, begun: Verification) -> Verification:
     return replace(begun, hops=hops, alarms=[cause for cause, effect in on_a_path if effect == OUTSIDE])
 
 
-def _shows_failures(walk: _Walk, entry: str) -> bool:
-    """An entry service whose spans have no status, and that logs no error, is taken to pass a failed call on."""
-    requests = walk.found.requests
-    return walk.telemetry.has_status(entry) or bool(requests.loc[requests["service"] == entry, "failed"].any())
+def shows_failures(telemetry: Telemetry, requests: pd.DataFrame, service: str) -> bool:
+    """A service whose spans have no status, and that logs no error, is taken to pass a failed call on."""
+    return telemetry.has_status(service) or bool(requests.loc[requests["service"] == service, "failed"].any())
 
 
 def _reached(start: str, edges: Sequence[tuple[str, str]]) -> Iterator[str]:
@@ -165,10 +164,14 @@ def _why_not_at_origin(own: pd.DataFrame, service: str, injection: Injection, wi
     """Its calls may be as ever, or be affected by something further down."""
     for effect in injection.effects:
         counted = clearest_departure(own, effect, window)
-        if counted.holds(SEARCH_LEVEL):
+        if counted.stands_out:
             why = "the time is spent elsewhere" if effect is Effect.SLOW else "the failures begin further down"
             return f"at {service}: {counted}, but {why}"
-    return f"at {service}: nothing visible, as {departure(own, injection.effects[0], window)}"
+    overall = departure(own, injection.effects[0], window)
+    was_rare = 2 * overall.affected_before < overall.calls_before
+    if overall.is_in_most and was_rare:
+        return f"at {service}: too few calls to tell, as {overall}"
+    return f"at {service}: nothing visible, as {overall}"
 
 
 def _where_it_broke(reached: set[str], held: Sequence[tuple[str, str]], candidates: Sequence[Calls]) -> str:

@@ -13,12 +13,12 @@ from pitfalls.telemetry.baseline import contrast
 from pitfalls.telemetry.departures import (
     FEWEST_CALLS,
     HOP_LEVEL,
-    SEARCH_LEVEL,
     Calls,
     Departure,
     clearest_departure,
     departure,
 )
+from pitfalls.telemetry.paths import shows_failures
 from pitfalls.telemetry.reading import Period, Telemetry
 
 _PLOTTED_CALLS = 100  # of the baseline, and as many of the fault
@@ -57,24 +57,27 @@ def _check_all(telemetry: Telemetry, edges: Sequence[Edge], requests: pd.DataFra
         elif callee == caller:
             checks.append(EdgeCheck(cause, effect, Finding.NOT_OBSERVABLE, f"both ends lie within {callee}"))
         else:
-            checks.append(_check((cause, effect), Calls(caller, callee), requests, window))
+            checks.append(_check(telemetry, (cause, effect), Calls(caller, callee), requests, window))
     return checks
 
 
-def _check(edge: Edge, between: Calls, requests: pd.DataFrame, window: Period) -> EdgeCheck:
+def _check(telemetry: Telemetry, edge: Edge, between: Calls, requests: pd.DataFrame, window: Period) -> EdgeCheck:
     calls = between.among(requests)
     if calls.empty:
         return EdgeCheck(*edge, *_without_calls(between, requests))
     changed = _surest(calls, window)
-    if not changed.holds(SEARCH_LEVEL):
+    if not changed.stands_out:
         return EdgeCheck(*edge, *_without_a_change(calls, changed, window), calls=_sample(calls, window))
-    finding, reason = _at_the_caller(between.caller, requests, calls, changed, window)
+    if changed.effect is Effect.FAILED and not shows_failures(telemetry, requests, between.caller):
+        finding, reason = Finding.SUPPORTED, f"{changed}; {between.caller} records no failures of its own"
+    else:
+        finding, reason = _at_the_caller(between.caller, requests, calls, changed, window)
     return EdgeCheck(*edge, finding, reason, calls=_sample(calls, changed.stretch))
 
 
 def _surest(calls: pd.DataFrame, window: Period) -> Departure:
     tried = [clearest_departure(calls, effect, window) for effect in Effect]
-    return min(tried, key=lambda each: (not each.holds(SEARCH_LEVEL), each.p))
+    return min(tried, key=lambda each: (not each.stands_out, each.p))
 
 
 def _without_calls(between: Calls, requests: pd.DataFrame) -> tuple[Finding, str]:
@@ -99,7 +102,7 @@ def _calls_a_second(calls: pd.DataFrame, requests: pd.DataFrame, period: str) ->
 
 def _without_a_change(calls: pd.DataFrame, surest: Departure, window: Period) -> tuple[Finding, str]:
     overall = departure(calls, surest.effect, window)
-    may_have_changed = surest.holds(HOP_LEVEL) and surest.affected_during > surest.calls_during / 2
+    may_have_changed = surest.holds(HOP_LEVEL) and surest.is_in_most
     if may_have_changed or min(overall.calls_before, overall.calls_during) < FEWEST_CALLS:
         return Finding.NOT_OBSERVABLE, f"too few calls to tell: {surest}"
     return Finding.CONTRADICTED, f"no change: {overall}"
@@ -112,14 +115,14 @@ def _at_the_caller(
     callers_requests = requests.iloc[np.unique(calls["parent"][calls["parent"] >= 0])]
     meanwhile = [departure(callers_requests, effect, changed.stretch) for effect in Effect]
     if not any(each.holds(HOP_LEVEL) for each in meanwhile):
-        if any(each.affected_during > each.calls_during / 2 for each in meanwhile):
+        if any(each.is_in_most for each in meanwhile):
             return Finding.NOT_OBSERVABLE, f"{changed}, but the requests of {caller} were often like that before"
         return Finding.CONTRADICTED, f"no change: {changed}, but the requests of {caller} were as ever"
 
     felt = _surest(callers_requests, window)
     earlier = Period(felt.stretch.start, changed.stretch.start)
     if earlier.end - earlier.start > _SAME_TIME and felt.stretch.overlaps(changed.stretch):
-        had_begun = departure(callers_requests, felt.effect, earlier).holds(SEARCH_LEVEL)
+        had_begun = departure(callers_requests, felt.effect, earlier).stands_out
         if had_begun and not any(departure(calls, effect, earlier).holds(HOP_LEVEL) for effect in Effect):
             lead = earlier.end - earlier.start
             return Finding.CONTRADICTED, f"wrong order: {caller} changed about {lead:,.0f} s before these calls did"

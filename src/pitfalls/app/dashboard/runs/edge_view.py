@@ -41,6 +41,8 @@ def _before_and_during(calls: Sequence[Call]) -> go.Figure:
         dots = {"boxpoints": "all", "jitter": 0.7, "pointpos": 0, "marker": {"color": colour, "symbol": symbol}}
         no_box = {"fillcolor": "rgba(0,0,0,0)", "line_width": 0, "hoveron": "points"}
         figure.add_box(x=waits, y=periods, name=name, orientation="h", **dots, **no_box)
-    figure.update_xaxes(type="log", title="The caller's wait in ms, for an even sample of the calls", dtick=1)
+    figure.update_xaxes(
+        type="log", title="The caller's wait in ms, for an even sample of the calls", dtick="D2", tickformat=",~f"
+    )
     figure.update_yaxes(categoryarray=["During", "Before"], categoryorder="array")
     return figure.update_layout(height=_PLOT_HEIGHT, margin={"t": 10, "b": 10, "l": 10, "r": 10})
