@@ -100,11 +100,14 @@ def test_a_cases_name_leads_nowhere_and_only_our_own_graphs_are_replaced(cli):
     assert graph.read_text() == "{}"
 
 
-def test_a_zone_in_the_table_counts_and_what_is_unread_or_missing_is_said(cli):
+@pytest.mark.parametrize(
+    "start", ["2023-11-15T06:23:20+08:00", "14 Nov 2023 22:23:20", "November 14, 2023 10:23:20 PM"]
+)
+def test_the_tables_times_count_and_what_is_unread_or_missing_is_said(cli, start):
     fault = Fault("stock", "cpu")
     simulated.write_openrca(FOLDER, spans_of(System(), fault), Fault("price", "cpu", 1e9))
     (FOLDER / "telemetry/2023_11_15/trace/more.csv").write_bytes(b"\x00\x01 no table")
-    Path("faults.csv").write_text("Case ID;Service;Kind;Start\nmine;stock;cpu;2023-11-15T06:23:20+08:00\n")
+    Path("faults.csv").write_text(f"Case ID;Service;Kind;Start\nmine;stock;cpu;{start}\n")
     result = cli("paths", FOLDER, "--injections", "faults.csv", "--format", "json")
     assert [(row["case_id"], row["verified"]) for row in json.loads(result.stdout)] == [("mine", True)]
     for said in ("more.csv was not read", "has no logs", "has no metrics"):

@@ -15,11 +15,19 @@ _TYPED_TIME = re.compile(
     re.IGNORECASE,
 )
 _LAST_MONTH = 12
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+_NAMED_DATES = (
+    re.compile(rf"^(?P<day>\d\d?)[ -]{_MONTH},?[ -](?P<year>\d{{4}}),?", re.IGNORECASE),
+    re.compile(rf"^{_MONTH} (?P<day>\d\d?),? (?P<year>\d{{4}}),?", re.IGNORECASE),
+)
 
 
 def read_time(text: str, day_first: bool | None) -> datetime:
     """`day_first` is what `days_come_first` says of the column. A date that could be read both ways is refused."""
     with suppress(ValueError):
+        for named in _NAMED_DATES:
+            text = named.sub(_in_numbers, text)
         if count := _SINCE_1970.fullmatch(text):
             text = datetime.fromtimestamp(int(count["seconds"]), UTC).isoformat()
         if parsed := parse_time(text):
@@ -38,6 +46,12 @@ def days_come_first(times: Sequence[str]) -> bool | None:
             day_is_first |= int(typed["first"]) > _LAST_MONTH
             day_is_second |= int(typed["second"]) > _LAST_MONTH
     return None if day_is_first == day_is_second else day_is_first
+
+
+def _in_numbers(named: re.Match[str]) -> str:
+    """A date whose month has its English name, as in 14 Nov 2023 or November 14, 2023."""
+    month = _MONTHS.index(named["month"].lower()) + 1
+    return date(int(named["year"]), month, int(named["day"])).isoformat()
 
 
 def _date(typed: re.Match[str], day_first: bool | None) -> date:
