@@ -27,8 +27,7 @@ METRIC = {"name": "cpu", "gauge": {"dataPoints": [{"timeUnixNano": f"{NOW}000000
 ROW = {"time": WHEN, "service_name": "cart", "trace_id": "t", "span_id": "s"}
 FILES = {
     "nezha": {
-        "rca_data/d/log/a.csv": "TimeUnixNano,PodName,TraceID,SpanID,Log\n"
-        f'{NOW}000000000,{POD},t,s,"ERROR a\nb"then,another,line\n',
+        "rca_data/d/log/a.csv": f'TimeUnixNano,PodName,TraceID,SpanID,Log\n{NOW}000000000,{POD},t,s,"ERROR a\nb"\n',
         "rca_data/d/metric/a.csv": f"Time,TimeStamp,PodName,cpu\nx,{NOW},{POD},0.5\n",
     },
     "market": {
@@ -83,3 +82,15 @@ def test_each_file_is_read_by_service_and_time(layout, kinds):
             right = {"time": NOW, "service": "cart", **RIGHT[kind]}
             assert telemetry.db.table(kind).df()[list(right)].to_dict("records") == [right], telemetry.problems
     assert not dataset.problems
+
+
+def test_a_broken_line_is_said_and_costs_no_other():
+    file = Path("data/rca_data/d/log/a.csv")
+    file.parent.mkdir(parents=True)
+    good = f'{NOW}000000000,{POD},t,s,"fine"\n'
+    file.write_text("TimeUnixNano,PodName,TraceID,SpanID,Log\n" + good + good[:-1] + 'torn","x"\n' + 3 * good + "17")
+    dataset = TelemetryFolder.at(Path("data"))
+    with dataset.reading(dataset.recordings[0], [Period(NOW, NOW + 1)]) as telemetry:
+        telemetry.load(Kind.LOGS)
+        assert list(telemetry.db.table("logs").df().text) == 4 * ["fine"]
+    assert dataset.notes()[0].endswith("a.csv: broken lines that were left out: 2, from line 3 on.")

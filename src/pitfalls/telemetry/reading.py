@@ -8,7 +8,7 @@ import duckdb
 import pandas as pd
 
 from pitfalls.taxonomy.scoring.graphs import plain_name
-from pitfalls.telemetry.recording import COLUMNS, Kind, Recording, Source
+from pitfalls.telemetry.recording import COLUMNS, CSV_TABLE, Kind, Recording, Source
 from pitfalls.telemetry.requests import REQUESTS
 
 MARGIN = 60.0  # seconds read beyond a period, so that a trace that crosses its end is whole
@@ -42,7 +42,7 @@ class Telemetry:
     def __init__(self, recording: Recording, periods: Sequence[Period], scratch: str) -> None:
         """`scratch` is a folder for what does not fit in memory."""
         self.recording = recording
-        self.problems: list[str] = []  # a sentence for each file that could not be read
+        self.problems: list[str] = []  # a sentence for each file that could not be read whole
         self.extents: dict[Source, Period] = {}  # of the rows that each source gave
         self.db = duckdb.connect(config={"temp_directory": scratch})
         self.db.execute("SET enable_progress_bar = false")
@@ -117,10 +117,18 @@ class Telemetry:
             cause = str(error).partition("\n")[0].partition(": ")[2]
             self.problems.append(f"{source.file} was not read for its {source.kind}: {cause}")
             return
+        if CSV_TABLE in source.query:
+            self._say_broken_lines(source)
         self.db.execute(f"INSERT INTO {source.kind} FROM arrived")
         first, last = self.db.execute("SELECT min(time), max(time) FROM arrived").fetchall()[0]
         if first is not None:
             self.extents[source] = Period(first, last).widened(1)
+
+    def _say_broken_lines(self, source: Source) -> None:
+        lines, first = self.db.execute("SELECT count(DISTINCT line), min(line) FROM reject_errors").fetchall()[0]
+        if lines:
+            self.problems.append(f"{source.file}: broken lines that were left out: {lines:,}, from line {first:,} on.")
+            self.db.execute("DELETE FROM reject_errors")
 
 
 def _is_a_pods(name: str) -> bool:

@@ -78,9 +78,9 @@ def literal(text: str) -> str:
 
 
 def _csv_table(name: str, headings: list[str]) -> str:
-    """Lines of logs defeat the sniffing of a dialect, and two that were written at once have cells too many."""
+    """Lines of logs defeat the sniffing of a dialect. A broken line is left out, and listed in `reject_errors`."""
     columns = ", ".join(f"{literal(heading)}: 'VARCHAR'" for heading in headings or ["nothing"])
-    dialect = """delim = ',', quote = '"', escape = '"', strict_mode = false"""
+    dialect = """delim = ',', quote = '"', escape = '"', store_rejects = true"""
     return f"read_csv({name}, auto_detect = false, header = true, columns = {{{columns}}}, {dialect})"
 
 

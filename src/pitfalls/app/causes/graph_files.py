@@ -47,9 +47,8 @@ def _graph(case: str, found: Verification) -> dict[str, object]:
     fault = {"service": found.service, "fault_kind": found.injection.kind, "target_service": found.injection.other_end}
     return {
         **({} if _folder_name(case) == case and "/" not in case else {"case_id": case}),
-        "made_by": _MADE_BY,
         "faults": [{key: value for key, value in fault.items() if value}],
-        "root_causes": [{"component": found.service}],
+        "root_causes": [{"component": found.service, "verified_by": _MADE_BY}],
         "alarm_nodes": [{"component": service} for service in found.alarms],
         "nodes": [{"component": service} for service in services],
         "edges": [{"source": hop.cause, "target": hop.effect, "evidence": _evidence(hop)} for hop in found.hops],

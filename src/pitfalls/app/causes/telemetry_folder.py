@@ -57,7 +57,7 @@ class TelemetryFolder:
     def notes(self) -> list[str]:
         notes = list(self.problems)[:_MOST_PROBLEMS]
         if more := len(self.problems) - len(notes):
-            notes.append(f"More files that were not read: {more:,}.")
+            notes.append(f"More files that were not read whole: {more:,}.")
         for kind, consequence in _WITHOUT.items():
             lacking = sum(all(source.kind is not kind for source in each.sources) for each in self.recordings)
             if lacking:
