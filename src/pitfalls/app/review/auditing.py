@@ -57,8 +57,9 @@ def plan_audit(store: Store, filters: Filters = ALL_RUNS) -> pd.DataFrame:
     ]
     if 0 < judged < len(runs):
         notes.append(f"The judge has read {judged:,} of them. The figures with a judge need it to read all.")
-    for audit in audits.itertuples():
-        notes.append(f"Audit {audit.audit_id} has {audit.drawn:,} runs, {audit.reviewed:,} of them reviewed.")
+    for audit in audits.to_dict("records"):
+        drawn = counted(audit["drawn"], "run")
+        notes.append(f"Audit {audit['audit_id']} has {drawn}, {audit['reviewed']:,} of them reviewed.")
     return with_notes(plan, notes if sizes else [_NOTHING_TO_AUDIT])
 
 

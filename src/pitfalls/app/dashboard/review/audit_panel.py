@@ -65,10 +65,9 @@ def _drawn_audits() -> None:
             st.markdown(
                 f"Audit `{audit_id}`: {audit['drawn']:,} drawn, {audit['reviewed']:,} reviewed", width="content"
             )
-            with (
-                st.popover("Withdraw", disabled=not audit["withdrawable"]),
-                st.form(f"withdraw:{audit_id}", border=False),
-            ):
+            if not audit["withdrawable"]:
+                continue
+            with st.popover("Withdraw"), st.form(f"withdraw:{audit_id}", border=False):
                 st.caption("Runs that review has not reached go back to Triage. No label is lost, and no rate moves.")
                 keep = st.number_input("Keep the first", 0, value=0, step=10, key=f"keep:{audit_id}")
                 submitted = st.form_submit_button("Withdraw the rest")
