@@ -112,6 +112,7 @@ def test_an_import_is_previewed_survives_a_touch_and_is_not_sent_twice(store, da
     )
     Path("odd.json").write_text('{"colour": "red"}')
     page.add_init_script(SLOW_LINE)
+    page.set_viewport_size({"width": 1366, "height": 650})
     page.goto(f"{dashboard}/data")
     page.get_by_text("More options").click()
     page.get_by_label("Tags, one a line").fill("team=red")
@@ -121,6 +122,7 @@ def test_an_import_is_previewed_survives_a_touch_and_is_not_sent_twice(store, da
     page.get_by_role("button", name="Preview").click()
     page.evaluate("window.delay = 0")
     expect(page.get_by_text("10 of 30 runs:")).to_be_visible()
+    expect(page.get_by_text("Found 30 runs")).to_be_in_viewport()
     expect(page.get_by_role("alert").filter(has_text="odd.json")).to_contain_text("“Map of fields” can say where")
     assert "pitfalls-" not in page.get_by_test_id("stMain").inner_text()
 

@@ -4,6 +4,7 @@ const IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]';
 const RESTORE_FOR_MS = 4000;
 const HOLD_AT_MOST_MS = 15000; // an empty folder that is dropped never gets listed
 const phone = matchMedia("(max-width: 640px)");
+const main = () => document.querySelector('[data-testid="stMain"]');
 
 export default function start({ data, setStateValue }) {
   if (data.cookie) document.cookie = data.cookie;
@@ -17,6 +18,9 @@ export default function start({ data, setStateValue }) {
     keepScrollPositions();
     for (const name of ["change", "drop"]) addEventListener(name, holdFormForFiles, { capture: true });
   }
+  // A job shows at the top of its page, which may be out of sight from the button that started it.
+  if (data.jobsStarted > window.pitfalls.jobsStarted) main()?.scrollTo(0, 0);
+  window.pitfalls.jobsStarted = data.jobsStarted;
   window.pitfalls.drawnAt = location.href; // the server has begun to draw this address
 }
 
@@ -80,7 +84,6 @@ function keepScroll(positions) {
 
 // A page scrolls within Streamlit's main element, which the browser does not remember.
 function keepScrollPositions() {
-  const main = () => document.querySelector('[data-testid="stMain"]');
   let restoring = 0; // the timer, while a page is on its way
 
   const stop = () => (restoring = clearInterval(restoring));

@@ -64,6 +64,7 @@ def _script() -> None:
         "sharedFilters": SHARED_FILTERS,
         "view": links.current().address,  # so that the script runs again after each move
         "cookie": context.reviewer_cookie(),
+        "jobsStarted": st.session_state.get("jobs_started", 0),
         "narrow": context.on_a_phone(),
     }
     with st.container(key="unseen"):

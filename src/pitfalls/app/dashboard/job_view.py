@@ -25,6 +25,7 @@ _DOING = {
 def start(order: Order) -> None:
     """Start the job, and draw the page anew. A refusal raises."""
     workbench().start_job(order, trusted=not server.shared)
+    st.session_state["jobs_started"] = st.session_state.get("jobs_started", 0) + 1  # see frame.js
     st.rerun()
 
 

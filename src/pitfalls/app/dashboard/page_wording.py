@@ -20,6 +20,7 @@ FIELDS = {
 _REWORDINGS = {
     r" \(pitfalls [^)]*\)": "",
     r" with: pitfalls import .*--truth \w+": " on the Data page.",
+    r": pitfalls (lessons add TEXT|classify)": ".",
     r"with `judges --use`, or ": "",
     r"; `pitfalls rename --undo` goes back": "",
     r" To move a study, export it with `labels --all`\.": " To move a study, export “Every label”.",

@@ -80,7 +80,9 @@ class _Job:
 
 def _without_uploads(text: str, order: Order) -> str:
     """The temporary folder means nothing to whoever uploaded the files."""
-    return text.replace(order.uploads + os.sep, "") if order.uploads else text
+    if not order.uploads:
+        return text
+    return text.replace(os.path.join(order.uploads, "truth", ""), "").replace(order.uploads + os.sep, "")
 
 
 def main() -> None:

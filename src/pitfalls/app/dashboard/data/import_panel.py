@@ -11,8 +11,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from pitfalls.app.dashboard import context
 from pitfalls.app.dashboard.job_view import show_job, start
 from pitfalls.app.dashboard.labels_upload import labels_upload
+from pitfalls.app.dashboard.link_table import link_table
 from pitfalls.app.dashboard.page_wording import for_a_page
-from pitfalls.app.dashboard.widgets import errors_shown, plain, show_table
+from pitfalls.app.dashboard.widgets import download_csv, errors_shown, plain
 from pitfalls.app.html_templates import macro
 from pitfalls.app.importing.import_job import ImportReport
 from pitfalls.app.importing.import_options import named_values
@@ -124,7 +125,9 @@ def _show(report: ImportReport) -> None:
     for kind, remarks in (("not read", report.unread), ("skipped", report.skipped), ("note", report.warnings)):
         rows += [(kind, for_a_page(file), for_a_page(what)) for file, what in dict.fromkeys(remarks)]
     if rows:
-        show_table(pd.DataFrame(rows, columns=["kind", "file", "why"]), "import-report")
+        table = pd.DataFrame(rows, columns=["kind", "file", "why"])
+        link_table(table, {})  # unlike `show_table`, it wraps a long note
+        download_csv(table, "import-report")
 
 
 def _ask_to_rename(report: ImportReport) -> None:
