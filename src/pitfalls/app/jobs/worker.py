@@ -82,7 +82,7 @@ def _without_uploads(text: str, order: Order) -> str:
     """The temporary folder means nothing to whoever uploaded the files."""
     if not order.uploads:
         return text
-    return text.replace(os.path.join(order.uploads, "truth", ""), "").replace(order.uploads + os.sep, "")
+    return text.replace(f"{Path(order.uploads, 'truth')}{os.sep}", "").replace(order.uploads + os.sep, "")
 
 
 def main() -> None:
