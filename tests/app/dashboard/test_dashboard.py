@@ -121,7 +121,7 @@ def test_a_shared_dashboard_needs_its_token_and_takes_uploads_only(store, page):
         assert page.evaluate(refused, url.replace("http", "ws") + "/_stcore/stream") == "error"
         page.get_by_label("Access token").fill("open-sesame")
         page.keyboard.press("Enter")
-        page.locator("input[type=file]").first.set_input_files(archive)
+        page.get_by_role("region", name="Upload files").locator("input").set_input_files(archive)
         expect(page.get_by_text("runs.zip")).to_be_visible()
         assert "sesame" not in page.url
         expect(page.get_by_label("A folder, file or archive on this machine")).to_have_count(0)

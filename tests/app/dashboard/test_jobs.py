@@ -118,7 +118,7 @@ def test_an_import_is_previewed_survives_a_touch_and_is_not_sent_twice(store, da
     page.get_by_label("Tags, one a line").fill("team=red")
     settle(page)
     page.evaluate("window.delay = 1000")  # Preview is pressed before the server has heard of the files
-    page.locator("input[type=file]").first.set_input_files(["runs.jsonl", "odd.json"])
+    page.get_by_role("region", name="Upload files").locator("input").set_input_files(["runs.jsonl", "odd.json"])
     page.get_by_role("button", name="Preview").click()
     page.evaluate("window.delay = 0")
     expect(page.get_by_text("10 of 30 runs:")).to_be_visible()
