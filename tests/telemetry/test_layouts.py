@@ -49,6 +49,7 @@ FILES = {
         "a/abnormal_logs.parquet": ROW | {"level": "SEVERE", "message": "no"},
         "a/abnormal_metrics.parquet": ROW | {"metric": "cpu", "value": 0.5},
     },
+    "protobuf": {"logs.json": otlp("Logs", "logRecords", LOG | {"severityNumber": "SEVERITY_NUMBER_ERROR"})},
     "otlp": {
         "spans.json": otlp("Spans", "spans", SPAN),
         "rest.jsonl": otlp("Logs", "logRecords", LOG) + "\n" + otlp("Metrics", "metrics", METRIC),
@@ -64,6 +65,7 @@ RIGHT = {Kind.SPANS: {"seconds": 0.25}, Kind.LOGS: {"is_error": True}, Kind.METR
         ("bank", [Kind.SPANS]),
         ("telecom", [Kind.SPANS, Kind.METRICS]),
         ("otlp", list(Kind)),
+        ("protobuf", [Kind.LOGS]),
     ],
 )
 def test_each_file_is_read_by_service_and_time(layout, kinds):

@@ -22,8 +22,9 @@ _EDGE = ["caller", "service"]
 class Contrast:
     """`requests` has, beyond the columns of `requests.py`:
 
-    before and during (which it belongs to); usual_wait; excess_wait, excess_own and excess_transit (seconds over the
-    median of the same call before); slow; and parent (the position of the request that made it, or -1).
+    before and during (which it belongs to); usual_wait and usual_own; excess_wait, excess_own and excess_transit
+    (seconds over the median of the same call before); slow; and parent (the position of the request that made it,
+    or -1).
     """
 
     requests: pd.DataFrame
@@ -55,6 +56,10 @@ def contrast(telemetry: Telemetry, window: Period, other_faults: Sequence[Period
     return Contrast(_with_excesses(_with_parents(requests)), window, before_sql)
 
 
+def is_slow(excess: "pd.Series[float]", usual: "pd.Series[float]") -> "pd.Series[bool]":
+    return excess > (SLOWER_BY * usual).clip(lower=LEAST_EXCESS)
+
+
 def _within(requests: pd.DataFrame, periods: Sequence[Period]) -> "pd.Series[bool]":
     inside = pd.Series(False, index=requests.index)
     for period in periods:
@@ -74,5 +79,5 @@ def _with_excesses(requests: pd.DataFrame) -> pd.DataFrame:
     of_edge = baseline.groupby([requests[key] for key in _EDGE]).transform("median")
     usual = of_operation.fillna(of_edge)
     excesses = {f"excess_{name}": requests[name] - usual[name] for name in _TIMES}
-    slow = excesses["excess_wait"] > (SLOWER_BY * usual["wait"]).clip(lower=LEAST_EXCESS)
-    return requests.assign(usual_wait=usual["wait"], slow=slow, **excesses)
+    slow = is_slow(excesses["excess_wait"], usual["wait"])
+    return requests.assign(usual_wait=usual["wait"], usual_own=usual["own"], slow=slow, **excesses)

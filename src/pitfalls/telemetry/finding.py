@@ -18,4 +18,7 @@ def find_recordings(folder: Path) -> list[Recording]:
         for place in [folder, *inner] if len(inner) == 1 else [folder]:
             if found := layout.recordings(place.resolve()):
                 return list(found)
-    raise PitfallsError(f"{folder} holds no telemetry as Nezha, OpenRCA, OpenRCA 2.0, RCAEval or OTLP JSON lay it out.")
+    raise PitfallsError(
+        f"{folder} holds no telemetry as Nezha, OpenRCA, OpenRCA 2.0, RCAEval or OTLP JSON lay it out. "
+        "Name one dataset's top folder, such as the one that holds rca_data/ or telemetry/."
+    )

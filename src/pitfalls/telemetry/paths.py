@@ -10,8 +10,9 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from pitfalls.taxonomy.injection import Effect, Injection
+from pitfalls.taxonomy.scoring.graphs import is_load_generator
 from pitfalls.telemetry.attribution import MOST, above, explained_by
-from pitfalls.telemetry.baseline import Contrast, contrast
+from pitfalls.telemetry.baseline import Contrast, contrast, is_slow
 from pitfalls.telemetry.departures import (
     HOP_LEVEL,
     Calls,
@@ -67,6 +68,8 @@ def verify(telemetry: Telemetry, injection: Injection, others: Sequence[Injectio
     found = contrast(telemetry, window_of(injection, others), [window_of(other, others) for other in others])
     if lack := _what_is_lacking(found.requests, service):
         return replace(unverified, broke_off=lack)
+    if Effect.SLOW not in injection.effects and not telemetry.can_show_failures(service):
+        return replace(unverified, broke_off=f"at {service}: with no status and no logs, a failure cannot be seen")
 
     explained = explained_by(found.requests, service, telemetry.service_named(injection.other_end) or "")
     own = found.requests[found.requests["service"] == service]
@@ -95,7 +98,8 @@ class _Walk:
         requests = self.found.requests
         on_the_way = requests[above(requests, self.origin) & requests["time"].between(*self.stretch)]
         links = on_the_way.groupby(["caller", "service"])["operation"]
-        return [Calls(str(caller), str(service), sorted(set(names)), self.origin) for (caller, service), names in links]
+        seen = [Calls(str(caller), str(service), sorted(set(names)), self.origin) for (caller, service), names in links]
+        return [calls for calls in seen if calls.caller != OUTSIDE or _is_an_entry(requests, calls.service)]
 
     def test(self, calls: Calls) -> Departure | None:
         """The surest effect on these calls that the origin explains."""
@@ -113,10 +117,26 @@ class _Walk:
         return Hop(calls.service, calls.caller, counted, query_for(self.telemetry, self.found, calls, counted))
 
 
+def _is_an_entry(requests: pd.DataFrame, service: str) -> bool:
+    """A request whose parent span was lost has no caller either. Where most are so, the client is untraced."""
+    own = requests[requests["service"] == service]
+    without_caller = own[own["caller"] == OUTSIDE]
+    are_roots = without_caller["is_orphan"].mean() <= MOST
+    return not is_load_generator(service) and (are_roots or len(without_caller) > MOST * len(own))
+
+
+def _effect_of(calls: Calls) -> str:
+    """Whom the calls' trouble reaches. Scores drop a load generator, so an alarm there could never be reached."""
+    return OUTSIDE if is_load_generator(calls.caller) else calls.caller
+
+
 def _follow(walk: _Walk, begun: Verification) -> Verification:
     candidates = walk.candidates()
-    held = {(calls.service, calls.caller): (calls, counted) for calls in candidates if (counted := walk.test(calls))}
-    entries = {calls.service for calls in candidates if calls.caller == OUTSIDE}
+    held = {}
+    for calls in candidates:
+        if counted := walk.test(calls):
+            held[calls.service, _effect_of(calls)] = (calls, counted)
+    entries = {calls.service for calls in candidates if _effect_of(calls) == OUTSIDE}
     for (cause, effect), (_, counted) in list(held.items()):
         fails_at_an_entry = effect in entries and counted.effect is Effect.FAILED
         if fails_at_an_entry and not shows_failures(walk.telemetry, walk.found.requests, effect):
@@ -167,11 +187,21 @@ def _why_not_at_origin(own: pd.DataFrame, service: str, injection: Injection, wi
         if counted.stands_out:
             why = "the time is spent elsewhere" if effect is Effect.SLOW else "the failures begin further down"
             return f"at {service}: {counted}, but {why}"
+    if Effect.SLOW in injection.effects:
+        own_work = clearest_departure(own, Effect.SLOW, window, is_slow(own["excess_own"], own["usual_own"]))
+        if own_work.stands_out:
+            return f"at {service}: in its own work {own_work}, but its callers hardly waited longer"
     overall = departure(own, injection.effects[0], window)
     was_rare = 2 * overall.affected_before < overall.calls_before
     if overall.is_in_most and was_rare:
         return f"at {service}: too few calls to tell, as {overall}"
-    return f"at {service}: nothing visible, as {overall}"
+    blind_spot = "; a delay on the way to it would take client spans to see" if _lacks_client_spans(own) else ""
+    return f"at {service}: nothing visible, as {overall}{blind_spot}"
+
+
+def _lacks_client_spans(own: pd.DataFrame) -> bool:
+    called = own[own["caller"] != OUTSIDE]
+    return not called.empty and bool(called["transit"].isna().all())
 
 
 def _where_it_broke(reached: set[str], held: Sequence[tuple[str, str]], candidates: Sequence[Calls]) -> str:
@@ -180,5 +210,6 @@ def _where_it_broke(reached: set[str], held: Sequence[tuple[str, str]], candidat
     reasons = []
     for service in last:
         callers = sorted(calls.caller or "its users" for calls in candidates if calls.service == service)
-        reasons.append(f"at {service}: no effect on the calls from {', '.join(callers)}")
+        why = f"no effect on the calls from {', '.join(callers)}" if callers else "the spans of its callers are missing"
+        reasons.append(f"at {service}: {why}")
     return "; ".join(reasons)

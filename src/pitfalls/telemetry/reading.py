@@ -70,11 +70,15 @@ class Telemetry:
         return self.db.execute(f"FROM requests WHERE fault_free OR {wanted} ORDER BY time, request_id").df()
 
     def service_named(self, name: str) -> str | None:
-        """The traced service that a record or an answer means, by its name in any spelling or by a pod's."""
+        """The traced service that a record or an answer means, by its name in any spelling or by a pod's.
+
+        OpenRCA 2.0 writes components as `service|cart`, `pod|cart-0` and `span|cart::GET /items`.
+        """
         self._make_requests()
         services: list[str] = [row[0] for row in self.db.execute("SELECT DISTINCT service FROM requests").fetchall()]
         if name in services:
             return name
+        name = re.sub(r"^\w+\|", "", name).partition("::")[0]
         by_plain_name = {plain_name(service): service for service in sorted(services)}
         while name and plain_name(name) not in by_plain_name and _is_a_pods(name):
             name = name.rpartition("-")[0]
@@ -88,6 +92,10 @@ class Telemetry:
         """Whether any of its spans says if it failed."""
         query = "SELECT count(failed) FROM spans WHERE service = ?"
         return bool(self.db.execute(query, [service]).fetchall()[0][0])
+
+    def can_show_failures(self, service: str) -> bool:
+        """Without a status or any log, a failed call looks like any other."""
+        return self.has_status(service) or any(source.kind is Kind.LOGS for source in self.recording.sources)
 
     def requests_from_files(self, periods: Sequence[Period]) -> str:
         """The beginning of a query in which `requests` are those of `requests(periods)`, read from the files."""
@@ -115,6 +123,8 @@ class Telemetry:
             self.db.execute(f"CREATE OR REPLACE TEMP TABLE arrived AS FROM ({source.sql}) WHERE {where}")
         except duckdb.Error as error:
             cause = str(error).partition("\n")[0].partition(": ")[2]
+            if source.file.is_file() and not source.file.stat().st_size:
+                cause = "it is empty."
             self.problems.append(f"{source.file} was not read for its {source.kind}: {cause}")
             return
         if CSV_TABLE in source.query:

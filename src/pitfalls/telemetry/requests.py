@@ -6,6 +6,7 @@
 |---|---|
 | trace_id, request_id, parent_request, time, fault_free | Which request, under which other, and when it began |
 | service, operation, caller | `caller` is empty for a request from outside |
+| is_orphan | It names a parent span that the recording lacks: a lost one, or that of an untraced client |
 | wait | Seconds, by the caller's client span where there is one |
 | own | Seconds in the service itself, and in whatever it calls that leaves no span |
 | transit | Seconds between the client span and the request: the network, and queues. NULL without a client span. |
@@ -15,6 +16,7 @@
 # Ids in a path would make each call an operation of its own.
 _OPERATION = r"regexp_replace(coalesce(operation, ''), '/(\d+|[^/ ]*\d[^/ ]*\d[^/ ]*)|\?.*', '/*', 'g')"
 _NEARLY_ALWAYS = 0.9
+_NO_PARENT = "0*|-1|root|none|null|nan"  # how datasets say so, unless by the span's own id
 
 REQUESTS = f"""
     distinct_spans AS (
@@ -23,7 +25,9 @@ REQUESTS = f"""
     linked AS MATERIALIZED (
         SELECT span.*,
                parent.service AS parent_service,
-               parent.service IS DISTINCT FROM span.service AS is_request
+               parent.service IS DISTINCT FROM span.service AS is_request,
+               parent.service IS NULL AND span.parent_id IS DISTINCT FROM span.span_id
+                   AND NOT regexp_full_match(lower(coalesce(span.parent_id, '')), '{_NO_PARENT}') AS is_orphan
         FROM distinct_spans span
         LEFT JOIN distinct_spans parent
             ON (parent.trace_id, parent.span_id) = (span.trace_id, span.parent_id) AND span.parent_id <> span.span_id
@@ -89,7 +93,7 @@ REQUESTS = f"""
     ),
     all_requests AS MATERIALIZED (
         SELECT span.trace_id, span.request_id, parent.request_id AS parent_request, span.time, span.fault_free,
-               span.service, span.operation, coalesce(span.parent_service, '') AS caller,
+               span.service, span.operation, coalesce(span.parent_service, '') AS caller, span.is_orphan,
                if(parent.is_client, parent.seconds, span.seconds) AS wait,
                own,
                CASE WHEN parent.is_client THEN parent.exclusive END AS transit,
@@ -100,7 +104,7 @@ REQUESTS = f"""
             ON (parent.trace_id, parent.span_id) = (span.trace_id, span.parent_id) AND span.parent_service IS NOT NULL
         WHERE span.is_request
         UNION ALL
-        SELECT trace_id, span_id, request_id, time, fault_free, usual_callee, usual_operation, service,
+        SELECT trace_id, span_id, request_id, time, fault_free, usual_callee, usual_operation, service, false,
                seconds, 0, seconds, true
         FROM unanswered
     ),

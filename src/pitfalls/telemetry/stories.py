@@ -9,6 +9,7 @@ import pandas as pd
 from pitfalls.taxonomy.edge_check import Call, EdgeCheck, Finding
 from pitfalls.taxonomy.injection import Effect
 from pitfalls.taxonomy.scoring.graphs import Edge
+from pitfalls.telemetry.attribution import MOST
 from pitfalls.telemetry.baseline import contrast
 from pitfalls.telemetry.departures import (
     FEWEST_CALLS,
@@ -117,6 +118,11 @@ def _at_the_caller(
     if not any(each.holds(HOP_LEVEL) for each in meanwhile):
         if any(each.is_in_most for each in meanwhile):
             return Finding.NOT_OBSERVABLE, f"{changed}, but the requests of {caller} were often like that before"
+        added = changed.wait_during - changed.wait_before
+        passed_on = meanwhile[0].wait_during - meanwhile[0].wait_before
+        if changed.effect is Effect.SLOW and passed_on >= MOST * added > 0:
+            too_little = f"the requests of {caller} took {1000 * passed_on:,.0f} ms more, too little to count as slow"
+            return Finding.NOT_OBSERVABLE, f"{changed}, and {too_little}"
         return Finding.CONTRADICTED, f"no change: {changed}, but the requests of {caller} were as ever"
 
     felt = _surest(callers_requests, window)

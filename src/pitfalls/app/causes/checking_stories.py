@@ -1,5 +1,6 @@
 """`pitfalls process --telemetry`: the edges that answers claim, held against the traces. `Workbench` calls this."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -73,15 +74,20 @@ def _check_in(
     """The checks by run, and the runs of whose time this recording has traces."""
     injections = dataset.own_injections(recording)
     faults = [window_of(injection, injections) for injection in injections]
-    timed = [(run, when) for run in runs if (when := _when(run, injections))]
+    by_time = defaultdict(list)  # runs on one case share its time, and most of their edges
+    for run in runs:
+        if when := _when(run, injections):
+            by_time[when].append(run)
     checks = {}
-    placed = set()
-    with dataset.reading(recording, list({when.period for _, when in timed})) as telemetry:
-        for run, when in timed:
-            found = check_edges(telemetry, _edges(run), when.period, faults)
-            checks[run.id] = [replace(check, period=str(when)) for check in found]
+    placed: set[str] = set()
+    with dataset.reading(recording, [when.period for when in by_time]) as telemetry:
+        for when, together in by_time.items():
+            edges = list({edge for run in together for edge in _edges(run)})
+            found = dict(zip(edges, check_edges(telemetry, edges, when.period, faults), strict=True))
+            for run in together:
+                checks[run.id] = [replace(found[edge], period=str(when)) for edge in _edges(run)]
             if telemetry.has_traces(when.period):
-                placed.add(run.id)
+                placed.update(run.id for run in together)
     return checks, placed
 
 

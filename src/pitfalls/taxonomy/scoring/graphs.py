@@ -152,6 +152,11 @@ def plain_name(service: str) -> str:
     return name.replace("-", "").replace("_", "")
 
 
+def is_load_generator(service: str) -> bool:
+    """It stands for the users, and is no part of a graph."""
+    return plain_name(service) in _LOAD_GENERATORS
+
+
 def _with_kinds(faults: list[Fault], kinds: Sequence[str]) -> list[Fault]:
     if len(kinds) == 1:
         return [replace(fault, reason=kinds[0]) for fault in faults]

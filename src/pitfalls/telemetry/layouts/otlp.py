@@ -1,5 +1,7 @@
 """OTLP as JSON, as the collector's file exporter writes it: a request a line, or one in a file. It records no fault."""
 
+import gzip
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from pitfalls.telemetry.recording import Kind, Recording, Source
 
 _BEGINNING = 4096  # bytes in which a file names what it holds
 _LARGEST_REQUEST = 2**26  # bytes
+_ENDINGS = [f"{ending}{packed}" for ending in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz")]
 _ERROR_STATUS = "('2', 'STATUS_CODE_ERROR')"
 _ERROR_SEVERITY = 17  # and above
 
@@ -39,6 +42,7 @@ _QUERIES = {
         SELECT coalesce(nullif(item ->> 'timeUnixNano', '0'), item ->> 'observedTimeUnixNano')::BIGINT / 1e9, service,
                item ->> 'traceId', item ->> 'spanId',
                try_cast(item ->> 'severityNumber' AS INT) >= {_ERROR_SEVERITY}
+                   OR regexp_matches(item ->> 'severityNumber', '^SEVERITY_NUMBER_(ERROR|FATAL)')
                    OR upper(item ->> 'severityText') IN ('ERROR', 'FATAL'),
                item ->> '$.body.stringValue'
         FROM {_items("Logs", "logRecords")}""",
@@ -55,8 +59,9 @@ _QUERIES = {
 def recordings(folder: Path) -> list[Recording]:
     """A file may hold several kinds, so each that begins as OTLP does is read for all three."""
     sources = []
-    for file in sorted([*folder.rglob("*.json"), *folder.rglob("*.jsonl"), *folder.rglob("*.ndjson")]):
-        with suppress(OSError), file.open("rb") as opened:
+    for file in sorted(file for ending in _ENDINGS for file in folder.rglob(f"*{ending}")):
+        open_file = gzip.open if file.suffix == ".gz" else open
+        with suppress(OSError, EOFError, zlib.error), open_file(file, "rb") as opened:
             beginning = opened.read(_BEGINNING)
             if any(marker in beginning for marker, _ in _QUERIES):
                 sources += [Source(kind, file, query) for (_, kind), query in _QUERIES.items()]
