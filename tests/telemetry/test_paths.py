@@ -54,7 +54,7 @@ def test_where_a_path_breaks_off_is_said_and_gets_no_graph():
     real = Fault("stock", "exception")
     asked = [real, Fault("cart", "cpu"), Fault("nobody", "cpu"), Fault("stock", "cpu", 1e9, 1e9 + 60)]
     table = paths_of(spans_of(System(forgiving=frozenset({"cart"})), real), *asked, graphs="graphs")
-    assert table.broke_off[0] == "at cart: no effect on the calls from front"
+    assert table.broke_off[0] == "at cart: no clear effect on the calls from front"
     assert table.broke_off[1].startswith("at cart: nothing visible")
     assert list(table.broke_off[2:]) == ["no trace shows nobody", "there are no traces of that time"]
     assert not table.verified.any()

@@ -210,6 +210,10 @@ def _where_it_broke(reached: set[str], held: Sequence[tuple[str, str]], candidat
     reasons = []
     for service in last:
         callers = sorted(calls.caller or "its users" for calls in candidates if calls.service == service)
-        why = f"no effect on the calls from {', '.join(callers)}" if callers else "the spans of its callers are missing"
+        why = (
+            f"no clear effect on the calls from {', '.join(callers)}"
+            if callers
+            else "the spans of its callers are missing"
+        )
         reasons.append(f"at {service}: {why}")
     return "; ".join(reasons)

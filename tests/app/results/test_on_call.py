@@ -116,6 +116,13 @@ def test_the_note_says_why_compare_may_find_no_gain_where_it_does(study, store, 
     assert "better now, beyond chance in a test of accuracy alone" in note and "`--measure accuracy`" in note
 
 
+def test_the_note_warns_of_a_changed_mix_beside_a_gain(study):
+    now = datetime.now(UTC).replace(tzinfo=None)
+    study.add_runs(incidents("old", 3, 16, now - timedelta(days=13), tags={"team": "search"}))
+    study.add_runs(incidents("new", 14, 16, now - timedelta(days=6), tags={"team": "payments"}))
+    assert "differ in their mix" in study.report(short=True, since="7d")
+
+
 def test_the_weekly_note(study, store, cli):
     now = datetime.now(UTC).replace(tzinfo=None)
     week = incidents("new", 22, 30, now - timedelta(days=6.9))

@@ -10,6 +10,7 @@ import pandas as pd
 from pitfalls.app.judging.store_pitfalls import pitfall_names
 from pitfalls.app.results import rate_tables
 from pitfalls.app.results.comparing import compare_sides
+from pitfalls.app.results.confounders import what_else_differs
 from pitfalls.app.results.document_tables import markdown_text
 from pitfalls.app.results.sides import sides_of_periods
 from pitfalls.app.results.table_formats import printable
@@ -25,6 +26,7 @@ from pitfalls.taxonomy.plurals import counted
 _MOST_PITFALLS = 3
 _MOST_RUNS = 3
 _LONGEST_REASON = 160
+_LONGEST_WARNING = 250
 _LONGEST_NAME = 50
 
 
@@ -72,10 +74,12 @@ def _change(store: Store, filters: Filters, row: "pd.Series[float]") -> Iterator
         return
     strict, right, scored = earlier.loc[[0], ["strict", "right", "scored"]].to_numpy(float)[0]
     yield f"In the period before it was {strict:.0%} ({right:,.0f} of {scored:,.0f})."
-    found = compare_sides(store, sides_of_periods(store, before, filters), measures=["accuracy"])
+    sides = sides_of_periods(store, before, filters)
+    found = compare_sides(store, sides, measures=["accuracy"])
     if change := found.table["change"][0]:
         yield f"It is {change} now, beyond chance in a test of accuracy alone."
         yield "`pitfalls compare` tests all measures at once and so asks more, unless given `--measure accuracy`."
+        yield from (_text(warning, _LONGEST_WARNING) for warning in what_else_differs(store, sides))
     else:
         yield "A difference of this size may be chance."
 
