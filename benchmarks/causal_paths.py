@@ -74,7 +74,7 @@ def dataset(folder, scratch):
     print(real.groupby("kind").verified.agg(["sum", "count"]))
     files = TelemetryFolder.at(folder)
     with files.reading(files.recordings[0], [ALL_TIME]) as telemetry:
-        requests = telemetry.requests([ALL_TIME])
+        requests = telemetry.requests(ALL_TIME)
     requests["at"] = pd.to_datetime(requests.time, unit="s")
 
     neighbours, others = [], []

@@ -31,22 +31,20 @@ class Contrast:
     window: Period
     before_sql: str  # the condition on `requests` for the baseline
 
-    @property
-    def periods(self) -> list[Period]:
-        return periods_to_read(self.window)
 
-
-def periods_to_read(window: Period) -> list[Period]:
-    return [Period(window.start - LOOK_BACK, window.end)]
+def period_to_read(window: Period) -> Period:
+    """The window, and the time before it from which its baseline comes."""
+    return Period(window.start - LOOK_BACK, window.end)
 
 
 def contrast(telemetry: Telemetry, window: Period, other_faults: Sequence[Period]) -> Contrast:
     """The baseline is what the dataset calls fault-free, and the half hour before, as clear of faults as it can be."""
-    requests = telemetry.requests(periods_to_read(window))
-    near = [fault for fault in other_faults if fault.widened(GUARD).overlaps(periods_to_read(window)[0])]
+    read = period_to_read(window)
+    earlier = Period(read.start, window.start)
+    requests = telemetry.requests(read)
+    near = [fault for fault in other_faults if fault.widened(GUARD).overlaps(read)]
     guarded = [fault.widened(GUARD) for fault in (window, *near)]
     for avoided in (guarded, [window, *near], [window]):
-        earlier = Period(window.start - LOOK_BACK, window.start)
         is_clear = _within(requests, [earlier]) & ~_within(requests, avoided)
         before = (requests["fault_free"] & ~_within(requests, [window])) | is_clear
         if requests.loc[before, "trace_id"].nunique() >= _ENOUGH_TRACES:

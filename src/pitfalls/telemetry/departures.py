@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pitfalls.taxonomy.injection import Effect
-from pitfalls.telemetry.baseline import LEAST_EXCESS, SLOWER_BY, Contrast
+from pitfalls.telemetry.baseline import LEAST_EXCESS, SLOWER_BY, Contrast, period_to_read
 from pitfalls.telemetry.reading import Period, Telemetry
 from pitfalls.telemetry.recording import literal
 
@@ -120,7 +120,7 @@ def query_for(telemetry: Telemetry, found: Contrast, calls: Calls, counted: Depa
         narrowed.append(f"operation IN ({', '.join(map(literal, calls.operations))})")
     if calls.reaching:
         narrowed.append(f"trace_id IN (SELECT trace_id FROM requests WHERE service = {literal(calls.reaching)})")
-    return f"""{telemetry.requests_from_files(found.periods)},
+    return f"""{telemetry.requests_from_files(period_to_read(found.window))},
     calls AS (
         SELECT *, {found.before_sql} AS is_before, {counted.stretch.sql} AS is_during,
                coalesce(median(wait) FILTER (is_before) OVER (PARTITION BY operation),

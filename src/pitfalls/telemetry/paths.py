@@ -4,13 +4,13 @@ A hop holds if the caller's calls depart from their baseline, and most of the af
 request of the injected service that they contain. So no effect can come before its cause.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from pitfalls.taxonomy.injection import Effect, Injection
-from pitfalls.taxonomy.scoring.graphs import is_load_generator
+from pitfalls.taxonomy.scoring.graphs import is_load_generator, reached_from
 from pitfalls.telemetry.attribution import MOST, above, explained_by
 from pitfalls.telemetry.baseline import Contrast, contrast, is_slow
 from pitfalls.telemetry.departures import (
@@ -142,8 +142,8 @@ def _follow(walk: _Walk, begun: Verification) -> Verification:
         if fails_at_an_entry and not shows_failures(walk.telemetry, walk.found.requests, effect):
             held[effect, OUTSIDE] = held[cause, effect]
 
-    reached = set(_reached(walk.origin, list(held)))
-    leading_out = set(_reached(OUTSIDE, [(effect, cause) for cause, effect in held]))
+    reached = reached_from([walk.origin], held)
+    leading_out = reached_from([OUTSIDE], [(effect, cause) for cause, effect in held])
     if OUTSIDE not in reached:
         return replace(begun, broke_off=_where_it_broke(reached, list(held), candidates))
     on_a_path = [edge for edge in held if edge[0] in reached and edge[1] in leading_out]
@@ -154,17 +154,6 @@ def _follow(walk: _Walk, begun: Verification) -> Verification:
 def shows_failures(telemetry: Telemetry, requests: pd.DataFrame, service: str) -> bool:
     """A service whose spans have no status, and that logs no error, is taken to pass a failed call on."""
     return telemetry.has_status(service) or bool(requests.loc[requests["service"] == service, "failed"].any())
-
-
-def _reached(start: str, edges: Sequence[tuple[str, str]]) -> Iterator[str]:
-    seen = {start}
-    waiting = [start]
-    while waiting:
-        here = waiting.pop()
-        yield here
-        onward = {to for from_, to in edges if from_ == here} - seen
-        seen |= onward
-        waiting += onward
 
 
 def _what_is_lacking(requests: pd.DataFrame, service: str) -> str:

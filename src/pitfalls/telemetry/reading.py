@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import duckdb
@@ -63,10 +64,10 @@ class Telemetry:
             if source.kind is kind:
                 self._load_file(source, f"{self._wanted} AND service IS NOT NULL AND {where}")
 
-    def requests(self, periods: Iterable[Period]) -> pd.DataFrame:
-        """Those in the periods and the fault-free ones, with the columns that `requests.py` describes."""
+    def requests(self, period: Period) -> pd.DataFrame:
+        """Those in the period and the fault-free ones, with the columns that `requests.py` describes."""
         self._make_requests()
-        wanted = during_any(period.widened(MARGIN) for period in periods)
+        wanted = period.widened(MARGIN).sql
         return self.db.execute(f"FROM requests WHERE fault_free OR {wanted} ORDER BY time, request_id").df()
 
     def service_named(self, name: str) -> str | None:
@@ -74,12 +75,10 @@ class Telemetry:
 
         OpenRCA 2.0 writes components as `service|cart`, `pod|cart-0` and `span|cart::GET /items`.
         """
-        self._make_requests()
-        services: list[str] = [row[0] for row in self.db.execute("SELECT DISTINCT service FROM requests").fetchall()]
-        if name in services:
+        if name in self._services:
             return name
         name = re.sub(r"^\w+\|", "", name).partition("::")[0]
-        by_plain_name = {plain_name(service): service for service in sorted(services)}
+        by_plain_name = {plain_name(service): service for service in self._services}
         while name and plain_name(name) not in by_plain_name and _is_a_pods(name):
             name = name.rpartition("-")[0]
         return by_plain_name.get(plain_name(name))
@@ -97,18 +96,23 @@ class Telemetry:
         """Without a status or any log, a failed call looks like any other."""
         return self.has_status(service) or any(source.kind is Kind.LOGS for source in self.recording.sources)
 
-    def requests_from_files(self, periods: Sequence[Period]) -> str:
-        """The beginning of a query in which `requests` are those of `requests(periods)`, read from the files."""
+    def requests_from_files(self, period: Period) -> str:
+        """The beginning of a query in which `requests` are those of `requests(period)`, read from the files."""
         tables = []
         for kind in (Kind.SPANS, Kind.LOGS):
             reads = [_no_rows(kind)]
             for source, extent in self.extents.items():
-                is_needed = source.fault_free or any(extent.overlaps(period.widened(MARGIN)) for period in periods)
+                is_needed = source.fault_free or extent.overlaps(period.widened(MARGIN))
                 if source.kind is kind and is_needed:
                     reads.append(re.sub(r"\n\s*", " ", source.sql))
-            wanted = f"fault_free OR {during_any(period.widened(2 * MARGIN) for period in periods)}"
+            wanted = f"fault_free OR {period.widened(2 * MARGIN).sql}"
             tables.append(f"{kind} AS (FROM ({' UNION ALL '.join(reads)}) WHERE {wanted})")
         return f"WITH RECURSIVE {', '.join(tables)},{REQUESTS}"
+
+    @cached_property
+    def _services(self) -> list[str]:
+        self._make_requests()
+        return sorted(row[0] for row in self.db.execute("SELECT DISTINCT service FROM requests").fetchall())
 
     def _make_requests(self) -> None:
         if self._has_requests:

@@ -51,7 +51,7 @@ def check_stories(store: Store, folder: Path, by: str, filters: Filters) -> pd.D
     checks = {run.id: [EdgeCheck(*edge, Finding.NOT_OBSERVABLE, _NO_TIME) for edge in _edges(run)] for run in runs}
     waiting = set(checks)  # the runs of whose time no recording has had traces
     for recording in dataset.recordings:
-        here = [run for run in runs if run.id in waiting and recording in dataset.of_case(run.case_id)]
+        here = [run for run in runs if run.id in waiting and dataset.may_hold(recording, run.case_id)]
         found, placed = _check_in(dataset, recording, here) if here else ({}, set())
         checks |= found
         waiting -= placed

@@ -4,12 +4,13 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from pitfalls.importers.truth.injection_records import read_record
 from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.taxonomy.injection import Injection
-from pitfalls.telemetry.baseline import periods_to_read
+from pitfalls.telemetry.baseline import period_to_read
 from pitfalls.telemetry.finding import find_recordings
 from pitfalls.telemetry.reading import Period, Telemetry
 from pitfalls.telemetry.recording import Kind, Recording
@@ -43,16 +44,20 @@ class TelemetryFolder:
     @contextmanager
     def reading(self, recording: Recording, windows: Sequence[Period]) -> Iterator[Telemetry]:
         """The windows, with their baselines."""
-        periods = [period for window in windows for period in periods_to_read(window)]
+        periods = [period_to_read(window) for window in windows]
         with tempfile.TemporaryDirectory(prefix="pitfalls-") as scratch, Telemetry(recording, periods, scratch) as read:
             yield read
             self.problems |= dict.fromkeys(read.problems)
 
-    def of_case(self, case_id: str) -> list[Recording]:
-        """The recording that is named after the case, or else all, since any may hold its time."""
-        names = (case_id, case_id.rpartition("/")[2])
-        named = [each for each in self.recordings if each.name in (*names, *(f"case_{name}" for name in names))]
-        return named or self.recordings
+    def may_hold(self, recording: Recording, case_id: str) -> bool:
+        """A recording that is named after the case holds it. If none is, any may hold its time."""
+        last_part = case_id.rpartition("/")[2]
+        names = {case_id, last_part, f"case_{case_id}", f"case_{last_part}"}
+        return recording.name in names or names.isdisjoint(self._names)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {recording.name for recording in self.recordings}
 
     def notes(self) -> list[str]:
         notes = list(self.problems)[:_MOST_PROBLEMS]

@@ -40,7 +40,7 @@ def verify_all(dataset: TelemetryFolder, table: Path | None = None) -> list[Veri
     waiting = set(listed)  # those of whose time no recording has had traces
     for recording in dataset.recordings:
         candidates = listed if table else own[recording.name]
-        here = [each for each in candidates if each in waiting and recording in dataset.of_case(each.case_id)]
+        here = [each for each in candidates if each in waiting and dataset.may_hold(recording, each.case_id)]
         if not here:
             continue
         known = [*here, *own[recording.name]]

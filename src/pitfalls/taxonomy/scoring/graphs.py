@@ -124,8 +124,8 @@ def score_process(answer: Answer, truth: Truth) -> ProcessScore:
     kinds_known = all(fault.reason for fault in truth.faults)
 
     right_roots = given.roots & true.roots
-    reached = _reached(right_roots, given.edges)
-    reached_by_true_edges = _reached(right_roots, given.edges & true.edges)
+    reached = reached_from(right_roots, given.edges)
+    reached_by_true_edges = reached_from(right_roots, given.edges & true.edges)
     return ProcessScore(
         exact_match=matched == len(given_causes) == len(true_causes) if kinds_known else None,
         precision=matched / max(1, len(given_causes)) if kinds_known else None,
@@ -155,6 +155,20 @@ def plain_name(service: str) -> str:
 def is_load_generator(service: str) -> bool:
     """It stands for the users, and is no part of a graph."""
     return plain_name(service) in _LOAD_GENERATORS
+
+
+def reached_from(starts: Iterable[str], edges: Iterable[Edge]) -> set[str]:
+    """The starts, and every service that the edges lead to from them."""
+    effects = defaultdict(set)
+    for cause, effect in edges:
+        effects[cause].add(effect)
+    reached = set(starts)
+    waiting = list(reached)
+    while waiting:
+        new = effects[waiting.pop()] - reached
+        reached |= new
+        waiting += new
+    return reached
 
 
 def _with_kinds(faults: list[Fault], kinds: Sequence[str]) -> list[Fault]:
@@ -298,20 +312,6 @@ def _count_matches(given: set[_GivenCause], true: set[_TrueCause]) -> int:
         return False
 
     return sum(find_match(cause, set()) for cause in true)
-
-
-def _reached(starts: frozenset[str], edges: frozenset[Edge]) -> set[str]:
-    """The starts, and every service that the edges lead to from them."""
-    effects = defaultdict(set)
-    for cause, effect in edges:
-        effects[cause].add(effect)
-    reached = set(starts)
-    waiting = list(starts)
-    while waiting:
-        new = effects[waiting.pop()] - reached
-        reached |= new
-        waiting += new
-    return reached
 
 
 def _f1_whatever_the_kind(given: set[_GivenCause], true: set[_TrueCause]) -> float:
