@@ -1,4 +1,4 @@
-"""The reference agent, which produces runs, and synthetic incidents for it to work on.
+"""Making runs: the reference agent, `drivers` for other agents, and synthetic incidents for them to work on.
 
 Start at `controller.investigate`, which makes one run, and at `incidents.write_incidents`, which makes a dataset.
 """

@@ -1,4 +1,4 @@
-"""Measuring and killing a process together with all that it started, for `kernel`."""
+"""Measuring and killing a process together with all that it started, for `kernel` and the drivers."""
 
 import contextlib
 import os

@@ -60,16 +60,22 @@ HUNG_OR_CRASHED = "the code hung or crashed it"
 
 def controller_briefing(dataset: Dataset, settings: Settings) -> str:
     """The controller's system message, which is also stored as the run's briefing."""
-    sections = [_CONTROLLER.format(steps=settings.max_steps), _telemetry_section(dataset)]
-    if dataset.components:
-        sections.append(f"## POSSIBLE ROOT CAUSE COMPONENTS:\n\n{_bullets(dataset.components)}")
-    if dataset.reasons:
-        sections.append(f"## POSSIBLE ROOT CAUSE REASONS:\n\n{_bullets(dataset.reasons)}")
+    sections = [_CONTROLLER.format(steps=settings.max_steps), *dataset_sections(dataset)]
     if settings.pitfall_aware:
         sections.append(_pitfalls_section())
     if settings.lessons:
         sections.append(_lessons_section(settings))
     return "\n\n".join(sections)
+
+
+def dataset_sections(dataset: Dataset) -> list[str]:
+    """What every agent is told of the telemetry and the candidates."""
+    sections = [_telemetry_section(dataset)]
+    if dataset.components:
+        sections.append(f"## POSSIBLE ROOT CAUSE COMPONENTS:\n\n{_bullets(dataset.components)}")
+    if dataset.reasons:
+        sections.append(f"## POSSIBLE ROOT CAUSE REASONS:\n\n{_bullets(dataset.reasons)}")
+    return sections
 
 
 def executor_briefing(dataset: Dataset, settings: Settings) -> str:

@@ -8,7 +8,7 @@ import shutil
 import site
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -21,7 +21,7 @@ NOT_CONTAINED = (
 )
 _SYSTEM_PATHS = ("/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
 # A whole prefix, such as /usr or `.`, can also hold the user's project. So only these parts of one are shown.
-_PARTS_OF_A_PREFIX = ("bin", "lib", "lib64", "pyvenv.cfg", "share/zoneinfo")
+PARTS_OF_A_PREFIX = ("bin", "lib", "lib64", "pyvenv.cfg", "share/zoneinfo")
 _TRIAL_SCRATCH_BYTES = 2**20
 _LONGEST_COMPLAINT = 300  # characters of bubblewrap's own error
 
@@ -52,7 +52,7 @@ def wrapper(telemetry: Mapping[str, Path], shared: Path | None, scratch_bytes: i
         if "--size" in _known_options():
             command += ["--size", str(scratch_bytes)]
         command += ["--tmpfs", folder]
-    for path in _python_paths():
+    for path in python_paths():
         command += ["--ro-bind", str(path), str(path)]
     for name, path in telemetry.items():
         command += ["--ro-bind", str(path), str(SCRATCH / name)]
@@ -68,11 +68,15 @@ def require_sandbox(secrets: Iterable[Path], telemetry: Mapping[str, Path]) -> N
     problem = _why_there_is_no_sandbox()
     if problem:
         raise PitfallsError(f"{problem} {NOT_CONTAINED} To accept that, as in a throwaway container, add --no-sandbox.")
-    readable_paths = [*_python_paths(), *telemetry.values()]
+    require_hidden(secrets, [*python_paths(), *telemetry.values()], reader="generated code")
+
+
+def require_hidden(secrets: Iterable[Path], readable_paths: Sequence[Path], reader: str) -> None:
+    """Raise if one of `secrets` lies in one of `readable_paths`."""
     for secret in secrets:
         for path in readable_paths:
             if secret.resolve().is_relative_to(path.resolve()):
-                raise PitfallsError(f"{secret} is inside {path}, which generated code can read. Move it elsewhere.")
+                raise PitfallsError(f"{secret} is inside {path}, which {reader} can read. Move it elsewhere.")
 
 
 def _isolation_options() -> list[str]:
@@ -102,11 +106,11 @@ def _known_options() -> list[str]:
 
 
 @cache
-def _python_paths() -> list[Path]:
+def python_paths() -> list[Path]:
     """The programs and libraries that this Python needs to run."""
     paths = {Path(path) for path in _SYSTEM_PATHS}
     for prefix in _prefixes():
-        paths.update(prefix / part for part in _PARTS_OF_A_PREFIX)
+        paths.update(prefix / part for part in PARTS_OF_A_PREFIX)
     for package in ("ipykernel", "pandas"):  # they may be in the user's own site-packages
         spec = importlib.util.find_spec(package)
         if spec and spec.origin:

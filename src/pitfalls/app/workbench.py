@@ -697,8 +697,11 @@ class Workbench:
     def run_agent(
         self,
         dataset: PathLike,
-        model: str,
+        model: str | None = None,
         *,
+        agent: str | None = None,
+        agent_command: str | None = None,
+        harness: PathLike | None = None,
         config: str | None = None,
         cases: Sequence[int] = (),
         limit: int | None = None,
@@ -709,8 +712,9 @@ class Workbench:
         announce: Callable[[str], None] = print,
         **switches: Any,
     ) -> "StudyReport":
-        """Let the reference agent diagnose a dataset's incidents. Called again, it makes the runs that are `missing`.
+        """Let an agent diagnose a dataset's incidents. Called again, it makes the runs that are `missing`.
 
+        It is the reference agent, unless `agent` ("claude" or "codex") or `agent_command` names another.
         `switches` are the switches and limits of `pitfalls run`, such as `enriched=True` or `max_steps=10`.
 
         >>> print(study.run_agent("incidents/", "openai/gpt-4o", limit=10, enriched=True))
@@ -726,7 +730,7 @@ class Workbench:
             rows=cases,
             limit=limit,
             samples=samples,
-            switches=switches,
+            switches={"agent": agent, "agent_command": agent_command, "harness": harness, **switches},
             announce=announce,
         )
         return run_study(
@@ -740,14 +744,14 @@ class Workbench:
         )
 
     @staticmethod
-    def check_study(dataset: PathLike, *, cases: Sequence[int] = (), lessons: PathLike | None = None) -> None:
-        """Raise what `run_agent` would about its dataset, cases and lessons. This needs no store.
+    def check_study(dataset: PathLike, *, cases: Sequence[int] = (), model: str | None = None, **switches: Any) -> None:
+        """Raise what `run_agent` would about its dataset, cases and switches. This needs no store.
 
-        >>> Workbench.check_study("incidents/", cases=[0, 1])
+        >>> Workbench.check_study("incidents/", cases=[0, 1], model="openai/gpt-4o")
         """
         from pitfalls.app.improving.study_setup import check_inputs
 
-        check_inputs(Path(dataset), cases, Path(lessons) if lessons else None)
+        check_inputs(Path(dataset), cases, model, switches)
 
     @staticmethod
     def write_incidents(folder: PathLike, *, count: int = 40, seed: int = 0) -> None:

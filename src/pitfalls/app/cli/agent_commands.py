@@ -1,4 +1,4 @@
-"""`pitfalls run` and `incidents`: the reference agent, and synthetic incidents for it."""
+"""`pitfalls run` and `incidents`: an agent at work, and incidents for it to work on."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,7 +18,11 @@ _DEFAULT = Settings()
 
 
 def _switch(flag: str, effect: str) -> Any:
-    return typer.Option(flag, help=effect, rich_help_panel="Switches")
+    return typer.Option(flag, help=effect, rich_help_panel="Switches of the reference agent")
+
+
+def _own_agent(value: str, effect: str) -> Any:
+    return typer.Option(metavar=value, help=effect, rich_help_panel="Your own agent")
 
 
 def _limit(what: str, least: float = 1) -> Any:
@@ -28,7 +32,10 @@ def _limit(what: str, least: float = 1) -> Any:
 @commands.command()
 def run(
     dataset: Annotated[Path, typer.Argument(help="A folder with query.csv, record.csv and telemetry/.")],
-    model: Annotated[str, typer.Option(help="As litellm names it, such as openai/gpt-4o.")],
+    model: Annotated[str | None, typer.Option(help="Such as openai/gpt-4o. Optional for your own agent.")] = None,
+    agent: Annotated[str | None, _own_agent("claude|codex", "Run Claude Code or Codex.")] = None,
+    agent_command: Annotated[str | None, _own_agent("COMMAND", "Run this in each case's folder.")] = None,
+    harness: Annotated[Path | None, _own_agent("FOLDER", "Put these files in each case's folder.")] = None,
     api_base: Annotated[str | None, typer.Option(help="The address of an OpenAI-compatible server.")] = None,
     config: Annotated[str | None, typer.Option(help="The experiment's name. Default: its switches.")] = None,
     case: Annotated[list[int] | None, typer.Option(help="Only this row of query.csv, from 0. Can be repeated.")] = None,
@@ -42,17 +49,37 @@ def run(
     coverage: Annotated[bool, _switch("--coverage", "Show each turn what is not yet examined.")] = False,
     verify: Annotated[bool, _switch("--verify", "Send a poorly backed answer back once.")] = False,
     lessons: Annotated[Path | None, _switch("--lessons", "Add this Markdown file to the prompts.")] = None,
-    max_steps: Annotated[int, _limit("Steps in a run.")] = _DEFAULT.max_steps,
+    max_steps: Annotated[int | None, _limit(f"Steps in a run. Reference agent: {_DEFAULT.max_steps}.")] = None,
     timeout: Annotated[int, _limit("Seconds for a run.")] = _DEFAULT.timeout,
-    code_timeout: Annotated[int, _limit("Seconds for one piece of code.")] = _DEFAULT.code_timeout,
-    memory: Annotated[int, _limit("MB for a run's kernel.", 200)] = _DEFAULT.memory,
+    code_timeout: Annotated[
+        int | None, _limit(f"Seconds for a piece of code. Default: {_DEFAULT.code_timeout}.")
+    ] = None,
+    memory: Annotated[int, _limit("MB for a run's programs.", 200)] = _DEFAULT.memory,
     max_cost: Annotated[float | None, _limit("US dollars after which a run has to answer.", 0.001)] = None,
     budget: Annotated[float | None, _limit("US dollars that this command may spend in all.", 0)] = None,
     no_sandbox: Annotated[bool, typer.Option("--no-sandbox", help="Run the model's code with your rights.")] = False,
     db: Db = None,
 ) -> None:
-    """Let the reference agent diagnose a dataset's incidents. Run it again to resume."""
-    Workbench.check_study(dataset, cases=case or (), lessons=lessons)  # a mistake should leave no empty store behind
+    """Let the reference agent, or your own, diagnose a dataset's incidents. Run it again to resume."""
+    switches: dict[str, Any] = {
+        "agent": agent,
+        "agent_command": agent_command,
+        "harness": harness,
+        "hypotheses": hypotheses,
+        "pitfall_aware": pitfall_aware,
+        "enriched": enriched,
+        "memory_watcher": memory_watcher,
+        "coverage": coverage,
+        "verify": verify,
+        "lessons": lessons,
+        "max_steps": max_steps,
+        "timeout": timeout,
+        "code_timeout": code_timeout,
+        "memory": memory,
+        "max_cost": max_cost,
+        "sandbox": not no_sandbox,
+    }
+    Workbench.check_study(dataset, cases=case or (), model=model, **switches)  # so a mistake leaves no empty store
     report = open_workbench(db, create=True).run_agent(
         dataset,
         model,
@@ -64,19 +91,7 @@ def run(
         concurrency=concurrency,
         budget=budget,
         announce=say,
-        hypotheses=hypotheses,
-        pitfall_aware=pitfall_aware,
-        enriched=enriched,
-        memory_watcher=memory_watcher,
-        coverage=coverage,
-        verify=verify,
-        lessons=lessons,
-        max_steps=max_steps,
-        timeout=timeout,
-        code_timeout=code_timeout,
-        memory=memory,
-        max_cost=max_cost,
-        sandbox=not no_sandbox,
+        **switches,
     )
     say(report)
     if report.missing:

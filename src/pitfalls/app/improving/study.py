@@ -1,4 +1,4 @@
-"""A study: the reference agent works through a dataset, and each run is stored as it ends.
+"""A study: an agent works through a dataset, and each run is stored as it ends.
 
 `Workbench.run_agent` calls this, with the study that `study_setup.py` has planned.
 """
@@ -6,14 +6,14 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
 from itertools import product
+from pathlib import Path
 
 from pitfalls.agent.dataset import Case, Dataset
-from pitfalls.agent.settings import Settings
+from pitfalls.agent.drivers.driver import Driver
+from pitfalls.agent.settings import OutsideSettings, Settings
 from pitfalls.app.importing.storing import add_runs
-from pitfalls.llm.budget import Budget
-from pitfalls.llm.client import ModelClient
+from pitfalls.app.improving.study_agents import Agent, OutsideAgent, ReferenceAgent
 from pitfalls.llm.traffic import kind_of_wait
 from pitfalls.llm.workers import in_threads
 from pitfalls.runs_db.filters import Filters
@@ -26,7 +26,8 @@ from pitfalls.taxonomy.run import Ending, Run
 from pitfalls.taxonomy.scoring.answer_scores import score
 
 _MOST_FAILURES_IN_A_ROW = 5
-_LEAST_PATIENCE = 300  # seconds for one call
+_REFERENCE = "the reference agent"  # its runs record no agent
+_AGENT_CHOSE_THE_MODEL = {"model": "default"}  # among the settings of a run that was made without --model
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,10 +36,11 @@ class Study:
 
     dataset: Dataset
     cases: Sequence[Case]  # those of the dataset that were chosen, in the order of work
-    model: str  # as litellm names it
+    model: str  # as litellm or the outside agent names it; empty lets an outside agent choose
     config: str  # the experiment's name
-    settings: Settings  # the switches and limits
+    settings: Settings | OutsideSettings  # the switches and limits
     samples: int = 1  # runs for each case
+    secrets: Sequence[Path] = ()  # the truth and the store, which the agent must not reach
 
 
 @dataclass
@@ -50,7 +52,8 @@ class StudyReport:
     missing: int  # runs still to be made
     made: int = 0  # new runs
     right: int = 0  # of those, the fully right ones
-    cost: float | None = None  # US dollars, if the model has a known price
+    cost: float | None = None  # US dollars, if that is known
+    cost_remark: str = ""  # what `cost` leaves out or assumes
     for_review: list[str] = field(default_factory=list)  # ids of runs whose answer failed verification twice
     stopped: str = ""  # why runs are missing
 
@@ -58,14 +61,11 @@ class StudyReport:
         cost = "" if self.cost is None else f", ${self.cost:.2f} spent"
         earlier = f" {self.earlier:,} more were there already." if self.earlier else ""
         lines = [f'Config "{self.config}": {self.made:,} new runs, {self.right:,} fully right{cost}.{earlier}']
+        if self.cost_remark:
+            lines.append(self.cost_remark)
         if self.for_review:
             lines.append(f"These failed verification, and a person should look: {', '.join(self.for_review)}")
         return "\n".join(lines)
-
-
-def require_agent_extra() -> None:
-    if not (find_spec("jupyter_client") and find_spec("ipykernel")):
-        raise PitfallsError('The agent is not installed. In your checkout of Pitfalls, run: pip install ".[agent]"')
 
 
 def choose_cases(dataset: Dataset, rows: Sequence[int] = (), limit: int | None = None) -> list[Case]:
@@ -89,8 +89,6 @@ def run_study(
     on_wait: Callable[[str], None] = lambda sentence: None,
 ) -> StudyReport:
     """Makes the runs that the store lacks. Runs in progress when the study stops are dropped, and made anew later."""
-    from pitfalls.agent.controller import investigate
-
     named = renamed(store, [Run(model=study.model, config=study.config)], but=())[0]
     todo = _missing(store, study, named)
     wanted = len(study.cases) * study.samples
@@ -98,23 +96,21 @@ def run_study(
     if not todo:
         return report
     no_more = threading.Event()  # no run starts, and those in progress may finish
-    cancel = threading.Event()  # those in progress end too
-    patience = max(_LEAST_PATIENCE, study.settings.timeout / 3)  # for one call, so that a hung one can be tried again
-    client = ModelClient(study.model, api_base=api_base, timeout=patience, budget=Budget(budget), stop=cancel)
-    priced = client.facts.cost(1, 1) is not None
-    if study.settings.max_cost and not priced:
-        raise PitfallsError(f"{study.model} has no known price, so --max-cost cannot be kept. Use --max-steps.")
+    agent = _agent_of(study, api_base, budget)
 
     def make(slot: tuple[Case, int]) -> Run:
         case, sample = slot
-        run = investigate(study.dataset, case, study.settings, client, cancel)
+        run = agent.investigate(case)
         source = f"{named.config}/{case.id}-{sample}"
-        return replace(run, model=named.model, config=named.config, sample=sample, source=source)
+        run = replace(run, config=named.config, sample=sample, source=source)
+        if study.model:
+            return replace(run, model=named.model)
+        return replace(run, settings=run.settings | _AGENT_CHOSE_THE_MODEL)
 
     def outcomes() -> Iterator[Run | Exception]:
         told = {""}  # the kinds of wait, since the last run ended
         for finished in in_threads(make, todo, min(concurrency, len(todo)), no_more):
-            wait = client.traffic.waiting()
+            wait = agent.waiting()
             if kind_of_wait(wait) not in told:
                 told.add(kind_of_wait(wait))
                 on_wait(wait)
@@ -128,9 +124,18 @@ def run_study(
         report.stopped = "Interrupted."
     finally:
         no_more.set()
-        cancel.set()
-    report.cost = client.budget.spent if priced else None
+        agent.stop()
+    report.cost, report.cost_remark = agent.spending()
     return report
+
+
+def _agent_of(study: Study, api_base: str | None, budget: float | None) -> Agent:
+    if isinstance(study.settings, Settings):
+        return ReferenceAgent(study.dataset, study.settings, study.model, api_base, budget)
+    if api_base:
+        raise PitfallsError("--api-base is for the reference agent. Give the address in your agent's own settings.")
+    driver = Driver(study.dataset, study.settings, study.model, study.secrets)
+    return OutsideAgent(driver, study.settings, study.model, budget)
 
 
 def _missing(store: Store, study: Study, named: Run) -> list[tuple[Case, int]]:
@@ -144,7 +149,8 @@ def _missing(store: Store, study: Study, named: Run) -> list[tuple[Case, int]]:
                 f"The store has {run.case_id} with another question. If this is another dataset, give it another "
                 'folder name, or a "name" in its dataset.json.'
             )
-        if run.model == named.model and run.ending is not Ending.PROVIDER_ERROR:
+        has_the_model = run.model == named.model if study.model else "model" in run.settings
+        if has_the_model and run.ending is not Ending.PROVIDER_ERROR:
             made.add((run.case_id, run.sample))
     wanted = product(range(study.samples), study.cases)
     return [(case, sample) for sample, case in wanted if (case.id, sample) not in made]
@@ -153,12 +159,15 @@ def _missing(store: Store, study: Study, named: Run) -> list[tuple[Case, int]]:
 def _require_same(stored: Run, settings: dict[str, str]) -> None:
     """Runs of one config are compared as one experiment, so they must all be made in one way."""
     changes = []
+    settings = {"agent": _REFERENCE} | settings
+    earlier = {"agent": _REFERENCE} | stored.settings
     for name, value in settings.items():
-        before = stored.settings.get(name, value)
+        before = earlier.get(name, value)
         if before != value:
             changes.append(f"--{name.replace('_', '-')} was {before} and is now {value}")
-    if changes or "max_steps" not in stored.settings:
-        how = "; ".join(changes) or "they were imported"
+    was_imported = "max_steps" not in stored.settings
+    if changes or was_imported:
+        how = "they were imported" if was_imported else "; ".join(changes)
         raise PitfallsError(
             f'The config "{stored.config}" has runs made in another way ({how}). Name a new one with --config.'
         )

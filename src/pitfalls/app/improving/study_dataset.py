@@ -30,7 +30,7 @@ class _Manifest(msgspec.Struct, forbid_unknown_fields=True):
     reasons: tuple[str, ...] | None = None
 
 
-def read_dataset(folder: Path) -> Dataset:
+def read_dataset(folder: Path, *, describing: bool = True) -> Dataset:
     """Where dataset.json lists no candidates, they are all the components and reasons that the truth names."""
     query_file = folder / "query.csv"
     if not query_file.is_file():
@@ -56,7 +56,7 @@ def read_dataset(folder: Path) -> Dataset:
         components=_candidates(manifest.components, {fault.component for fault in faults}),
         reasons=_candidates(manifest.reasons, {fault.reason for fault in faults}),
         telemetry=telemetry,
-        description=describe(telemetry),
+        description=describe(telemetry) if describing else "",
         synthetic=manifest.synthetic,
     )
 

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pitfalls.agent.drivers.programs import program_for
 from pitfalls.agent.sandbox import NOT_CONTAINED, require_sandbox
-from pitfalls.agent.settings import Settings
-from pitfalls.app.improving.study import Study, StudyReport, choose_cases, require_agent_extra
-from pitfalls.app.improving.study_dataset import read_dataset, read_lessons
+from pitfalls.agent.settings import OutsideSettings
+from pitfalls.app.improving.study import Study, StudyReport, choose_cases
+from pitfalls.app.improving.study_dataset import read_dataset
+from pitfalls.app.improving.study_switches import settings_from
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.run import Run
 from pitfalls.taxonomy.scoring.answer_scores import score
@@ -15,18 +17,19 @@ from pitfalls.taxonomy.scoring.answer_scores import score
 _FEW_CANDIDATES = 5  # with fewer components to choose from, a guess is often right
 
 
-def check_inputs(folder: Path, rows: Sequence[int], lessons_file: Path | None) -> None:
-    require_agent_extra()
-    choose_cases(read_dataset(folder), rows)
-    if lessons_file:
-        read_lessons(lessons_file)
+def check_inputs(folder: Path, rows: Sequence[int], model: str | None, switches: Mapping[str, Any]) -> None:
+    """Raise what `plan_study` would, as far as that takes neither a store nor a look into the telemetry."""
+    choose_cases(read_dataset(folder, describing=False), rows)
+    settings = settings_from(switches, model, _truth_in(folder))
+    if isinstance(settings, OutsideSettings):
+        program_for(settings, model or "")
 
 
 def plan_study(
     store: Store,
     folder: Path,
     *,
-    model: str,
+    model: str | None,
     config: str | None,
     rows: Sequence[int],
     limit: int | None,
@@ -34,25 +37,33 @@ def plan_study(
     switches: Mapping[str, Any],
     announce: Callable[[str], None],
 ) -> Study:
-    """`switches` are the fields of `Settings`, except that `lessons` names a file."""
-    require_agent_extra()
+    """`switches` are the fields of `Settings` or `OutsideSettings`, except that `lessons` and `harness` are paths."""
     dataset = read_dataset(folder)
-    lessons_file = switches.get("lessons")
-    lessons = read_lessons(Path(lessons_file)) if lessons_file else ""
-    settings = Settings(**{**switches, "lessons": lessons})
+    secrets = [*_truth_in(folder), store.path]
+    settings = settings_from(switches, model, secrets)
     cases = choose_cases(dataset, rows, limit)
 
     if settings.sandbox:
-        out_of_reach = [folder / "query.csv", folder / "record.csv", store.path]
-        require_sandbox(out_of_reach, dataset.telemetry)
+        require_sandbox(secrets, dataset.telemetry)
     else:
         announce(NOT_CONTAINED)
     if 0 < len(dataset.components) < _FEW_CANDIDATES:
         candidates = ", ".join(dataset.components)
         announce(f"The model is told of only {candidates} as candidates. List more in dataset.json.")
-    announce(f"{dataset.name}: {len(cases):,} of {len(dataset.cases):,} cases, with {model}.")
-    name = config or settings.name
-    return Study(dataset=dataset, cases=cases, model=model, config=name, settings=settings, samples=samples)
+    announce(f"{dataset.name}: {len(cases):,} of {len(dataset.cases):,} cases, with {model or settings.name}.")
+    return Study(
+        dataset=dataset,
+        cases=cases,
+        model=model or "",
+        config=config or settings.name,
+        settings=settings,
+        samples=samples,
+        secrets=secrets,
+    )
+
+
+def _truth_in(folder: Path) -> list[Path]:
+    return [folder / "query.csv", folder / "record.csv", *folder.glob("graphs/*")]
 
 
 def run_line(run: Run, report: StudyReport) -> str:
