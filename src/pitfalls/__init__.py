@@ -6,6 +6,7 @@
 >>> store.rates(by="model")  # doctest: +SKIP
 """
 
+from pitfalls.app.card_entry import run_card
 from pitfalls.app.workbench import Workbench, open
 from pitfalls.taxonomy.diagnosis import Answer, CausalGraph, Fault, Truth, Window
 from pitfalls.taxonomy.errors import PitfallsError
@@ -24,4 +25,5 @@ __all__ = [
     "Window",
     "Workbench",
     "open",
+    "run_card",
 ]

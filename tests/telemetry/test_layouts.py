@@ -82,6 +82,8 @@ def test_each_file_is_read_by_service_and_time(layout, kinds):
         for kind in kinds:
             telemetry.load(kind)
             right = {"time": NOW, "service": "cart", **RIGHT[kind]}
+            if (layout, kind) == ("market", Kind.METRICS):
+                right["name"] = "cpu at node-6.cart-1"  # so that the pods of a service stay apart
             assert telemetry.db.table(kind).df()[list(right)].to_dict("records") == [right], telemetry.problems
     assert not dataset.problems
 

@@ -49,3 +49,13 @@ def test_secrets_in_logs_are_masked_and_a_used_folder_is_refused(cli):
     assert "refused [masked]" in logs
     assert key not in logs
     assert "is not empty" in cli("incidents", CASES, "--from", SOURCE, status=1).stderr
+
+
+def test_faults_without_a_verified_path_become_cases_on_request_and_get_no_graph(cli):
+    fault = Fault("stock", "cpu")
+    write_otlp(SOURCE, spans_of(System(), fault))
+    table = write_injections(Path("faults.csv"), fault, Fault("price", "cpu", START + 100, START + 130))
+    said = cli("incidents", CASES, "--from", SOURCE, "--injections", table, "--unverified").stderr
+    assert "may not show the fault: 1." in said
+    assert len(read_dataset(CASES).cases) == 2
+    assert len(list(CASES.rglob("causal_graph.json"))) == 1

@@ -753,6 +753,15 @@ class Workbench:
 
         check_inputs(Path(dataset), cases, model, switches)
 
+    def write_harness(self, dataset: PathLike, folder: PathLike) -> list[str]:
+        """Write an agent's harness, with the accepted lessons. Edits there are kept. Gives sentences on what it did.
+
+        >>> study.write_harness("incidents/", "harness/")
+        """
+        from pitfalls.app.improving.harness_folder import write_harness
+
+        return write_harness(self._store, Path(dataset), Path(folder))
+
     @staticmethod
     def write_incidents(folder: PathLike, *, count: int = 40, seed: int = 0) -> None:
         """Write synthetic incidents as a dataset for `run_agent`. This needs no store.
@@ -771,14 +780,16 @@ class Workbench:
         injections: PathLike | None = None,
         count: int | None = None,
         seed: int = 0,
+        unverified: bool = False,
     ) -> list[str]:
-        """The same from the faults that `paths` verifies in `source`. Gives sentences on what it wrote and left out.
+        """The same from the faults that `paths` verifies in `source`, or from all. Gives sentences on what it did.
 
         >>> Workbench.write_real_incidents("cases/", "telemetry/")
         """
         from pitfalls.app.causes.real_incidents import write_real_incidents
 
-        return write_real_incidents(Path(folder), Path(source), Path(injections) if injections else None, count, seed)
+        record = Path(injections) if injections else None
+        return write_real_incidents(Path(folder), Path(source), record, count, seed, unverified)
 
     @staticmethod
     def paths(folder: PathLike, *, injections: PathLike | None = None, graphs: PathLike | None = None) -> "DataFrame":

@@ -3,6 +3,7 @@
 The tiers are those of OpsHarness (arXiv 2608.25661).
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -97,6 +98,17 @@ def in_force(accepted: Sequence[Lesson]) -> list[Lesson]:
     return lessons
 
 
+def bullet(lesson: Lesson) -> str:
+    """Its line in Markdown, where it opens no comment, such as a section's end mark, and has no file included.
+
+    Claude Code reads `@path` in its instructions as the contents of that file, except between backticks.
+    """
+    text = lesson.rule.replace("<!--", "&lt;!--")
+    pieces = re.split(r"(`[^`]*`)", text)
+    pieces[::2] = [re.sub(r"(?<!\w)@[^\s`]+", r"`\g<0>`", piece) for piece in pieces[::2]]
+    return "- " + "".join(pieces)
+
+
 def as_markdown(accepted: Sequence[Lesson], layout: Layout) -> str:
     """The lessons for an agent to read, under their tiers' headings.
 
@@ -106,7 +118,7 @@ def as_markdown(accepted: Sequence[Lesson], layout: Layout) -> str:
     lessons = in_force(accepted)
     blocks = [_OPENINGS[layout]]
     for tier, name in TIER_NAMES.items():
-        bullets = [f"- {lesson.rule}" for lesson in lessons if lesson.tier is tier]
+        bullets = [bullet(lesson) for lesson in lessons if lesson.tier is tier]
         if bullets:
             blocks.append(f"{heading_mark} {name}")
             blocks.append("\n".join(bullets))

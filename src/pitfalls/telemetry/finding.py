@@ -9,6 +9,19 @@ from pitfalls.telemetry.recording import Recording
 _LAYOUTS = (nezha, openrca, openrca2, rcaeval, otlp)
 
 
+def find_recording(folder: Path) -> Recording:
+    """The one that the folder holds. In OpenRCA's layout it may be a day's folder, or `telemetry` if that has one."""
+    folder = folder.absolute()
+    if folder.parent.name == "telemetry":
+        found = [day for day in openrca.recordings(folder.parent.parent) if day.name == folder.name]
+    else:
+        found = openrca.recordings(folder.parent) if folder.name == "telemetry" else []
+    first, *others = found or find_recordings(folder)
+    if others:
+        raise PitfallsError(f"{folder} holds {len(others) + 1:,} recordings. Name the folder of one.")
+    return first
+
+
 def find_recordings(folder: Path) -> list[Recording]:
     """Those of the first layout that fits the folder, or the only folder in it, as an archive leaves one."""
     if not folder.is_dir():

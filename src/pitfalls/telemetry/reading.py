@@ -56,10 +56,14 @@ class Telemetry:
     def __exit__(self, *_: object) -> None:
         self.db.close()
 
-    def load(self, kind: Kind, where: str = "true") -> None:
-        """Make the table of this kind's name. It has the kind's COLUMNS, and `fault_free`."""
+    def create_table(self, kind: Kind) -> None:
+        """It has the kind's name, its COLUMNS, and `fault_free`."""
         columns = ", ".join(f"{name} {type_}" for name, type_ in COLUMNS[kind].items())
         self.db.execute(f"CREATE TABLE {kind} ({columns}, fault_free BOOLEAN)")
+
+    def load(self, kind: Kind, where: str = "true") -> None:
+        """Make the kind's table, and fill it from the files."""
+        self.create_table(kind)
         for source in self.recording.sources:
             if source.kind is kind:
                 self._load_file(source, f"{self._wanted} AND service IS NOT NULL AND {where}")

@@ -32,14 +32,14 @@ _TEXTS = ("value", "operation_name")  # the columns that can hold a secret
 
 
 def write_real_incidents(
-    folder: Path, source: Path, injections: Path | None, count: int | None, seed: int
+    folder: Path, source: Path, injections: Path | None, count: int | None, seed: int, unverified: bool
 ) -> list[str]:
-    """Only faults with a verified path become cases. Gives what the user has to be told."""
+    """Only faults with a verified path become cases, unless `unverified`. Gives what the user has to be told."""
     dataset = TelemetryFolder.at(source)
     with filling(folder):
         verifications = verify_all(dataset, injections)
-        verified = [each for each in verifications if each.verified]
-        alone = [each for each in verified if not _beside(each, verifications)]
+        wanted = [each for each in verifications if each.verified or unverified]
+        alone = [each for each in wanted if not _beside(each, verifications)]
         if not alone:
             raise PitfallsError(
                 f"No fault in {source} has a verified path and its time to itself. See `pitfalls paths`."
@@ -52,9 +52,11 @@ def write_real_incidents(
         _write_questions(folder, cases, ranges, {"components": services, "reasons": kinds})
 
     notes = dataset.notes()
-    if unverified := len(verifications) - len(verified):
-        notes.append(f"Left out, since `pitfalls paths` verifies no path for them: {unverified:,} faults.")
-    if crowded := len(verified) - len(alone):
+    if left_out := len(verifications) - len(wanted):
+        notes.append(f"Left out, since `pitfalls paths` verifies no path for them: {left_out:,} faults.")
+    if in_doubt := sum(not case.verified for case in cases):
+        notes.append(f"Cases without a verified path, whose telemetry may not show the fault: {in_doubt:,}.")
+    if crowded := len(wanted) - len(alone):
         notes.append(f"Left out, since another fault ran at the same time: {crowded:,} faults.")
     return [*notes, f"Wrote {len(cases):,} incidents, with their graphs in {folder / 'graphs'}."]
 

@@ -111,14 +111,17 @@ def incidents(
         Path | None, typer.Option("--from", metavar="FOLDER", help="Real ones: the faults that `paths` verifies here.")
     ] = None,
     injections: Injections = None,
+    unverified: Annotated[bool, typer.Option("--unverified", help="With --from, the other faults too.")] = False,
 ) -> None:
     """Write incidents in OpenRCA's layout, for `run` to work on. They are synthetic, unless --from is given."""
     if source:
-        notes = Workbench.write_real_incidents(folder, source, injections=injections, count=count, seed=seed)
+        notes = Workbench.write_real_incidents(
+            folder, source, injections=injections, count=count, seed=seed, unverified=unverified
+        )
         say("\n".join([*notes, f"Next: pitfalls run {folder} --model MODEL"]))
         return
-    if injections:
-        raise typer.BadParameter("--injections goes with --from.")
+    if injections or unverified:
+        raise typer.BadParameter(f"{'--injections' if injections else '--unverified'} goes with --from.")
     count = count or _INCIDENTS
     Workbench.write_incidents(folder, count=count, seed=seed)
     say(f"Wrote {count:,} synthetic incidents. Next: pitfalls run {folder} --model MODEL")

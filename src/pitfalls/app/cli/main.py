@@ -16,6 +16,7 @@ from pitfalls.app.cli import (
     discover_commands,
     evidence_commands,
     figure_commands,
+    harness_commands,
     judge_commands,
     label_commands,
     lesson_commands,
@@ -32,7 +33,14 @@ _PANELS = {  # of --help
     "Runs": [data_commands, run_commands],
     "Labels": [judge_commands, label_commands, review_commands],
     "Figures": [figure_commands, evidence_commands],
-    "Change your agent": [compare_commands, definition_commands, discover_commands, lesson_commands, agent_commands],
+    "Change your agent": [
+        compare_commands,
+        definition_commands,
+        discover_commands,
+        lesson_commands,
+        agent_commands,
+        harness_commands,
+    ],
 }
 
 

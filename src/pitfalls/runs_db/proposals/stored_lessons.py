@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -107,6 +108,14 @@ def accepted_lessons(store: Store, version: int | None = None) -> list[Lesson]:
             raise PitfallsError(f"There is no version {version} of the lessons. The latest is {latest}.")
         stored = db.value("SELECT lessons FROM lesson_versions WHERE version = ?", [version])
     return msgspec.json.decode(stored or "[]", type=list[Lesson])
+
+
+def lessons_ever_accepted(store: Store) -> list[Lesson]:
+    """Each wording that any version of the accepted set held."""
+    with store.reading() as db:
+        versions = db.column("SELECT lessons FROM lesson_versions ORDER BY version")
+    lessons = chain.from_iterable(msgspec.json.decode(stored, type=list[Lesson]) for stored in versions)
+    return list(dict.fromkeys(lessons))
 
 
 def list_versions(store: Store) -> "pd.DataFrame":

@@ -11,6 +11,9 @@ _SECONDS = "{0}::DOUBLE / CASE WHEN {0}::DOUBLE > 1e17 THEN 1e9 WHEN {0}::DOUBLE
 _TIME = _SECONDS.format("timestamp")
 # Market names a pod, such as cartservice-1 or cartservice2-0, and in metrics its node before a dot.
 _OF_POD = r"regexp_replace(cmdb_id, '^node-\d+\.|2?-\d+$', '', 'g')"
+# A node is a component of its own, and each pod's metric stays a series of its own within its service.
+_MEASURED = rf"if(regexp_full_match(cmdb_id, 'node-\d+'), cmdb_id, {_OF_POD})"
+_METRIC = f"if({_MEASURED} = cmdb_id, kpi_name, kpi_name || ' at ' || cmdb_id)"
 _HAS_FAILED = "lower(status_code) NOT IN ('0', 'ok', 'unset') AND NOT regexp_matches(status_code, '^[23]\\d\\d$')"
 _TRACED = "trace_id, span_id"
 
@@ -30,7 +33,7 @@ _SELECTIONS = {
         "value": f"{_TIME}, {_OF_POD}, NULL, NULL, {says_error('value')}, value",
     },
     Kind.METRICS: {
-        "kpi_name": f"{_TIME}, {_OF_POD}, kpi_name, try_cast(value AS DOUBLE)",
+        "kpi_name": f"{_TIME}, {_MEASURED}, {_METRIC}, try_cast(value AS DOUBLE)",
         "bomc_id": f"{_TIME}, cmdb_id, name, try_cast(value AS DOUBLE)",
     },
 }
