@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.taxonomy.ids import stable_id
@@ -48,8 +49,7 @@ class Pitfall:
     @property
     def version(self) -> str:
         """Changes whenever the wording that a label answers does."""
-        wording = (self.question, self.counts, self.does_not_count, self.close_calls)
-        return stable_id(*wording, prefix="d")[:_VERSION_LENGTH]
+        return _version_of(self.question, self.counts, self.does_not_count, self.close_calls)
 
     @property
     def guidance(self) -> dict[str, str]:
@@ -68,6 +68,11 @@ class Pitfall:
         if Need.TRUTH in self.needs and run.truth is None:
             return "The run has no ground truth."
         return None
+
+
+@lru_cache(maxsize=256)  # every label asks
+def _version_of(*wording: str) -> str:
+    return stable_id(*wording, prefix="d")[:_VERSION_LENGTH]
 
 
 def find_pitfall(text: str, catalogue: Sequence[Pitfall]) -> Pitfall:

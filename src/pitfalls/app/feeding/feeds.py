@@ -38,23 +38,15 @@ class WatchedFiles:
         self._imported: list[tuple[Path, int, int, int]] | None = None
 
     def round(self, progress: Progress | None = None) -> Iterator[ImportReport]:
-        stamps = self._stamps()
-        if stamps != self._imported:
-            yield self._import(progress)
-            self._imported = stamps
-
-    def _import(self, progress: Progress | None) -> ImportReport:
         notes = Notes()
         files = find_files(self._store, self._paths, self._options, notes)
-        return import_files(self._store, files, self._options, notes, progress)
+        stamps = _stamps(files)
+        if stamps != self._imported:
+            yield self._import(files, notes, progress)
+            self._imported = stamps
 
-    def _stamps(self) -> list[tuple[Path, int, int, int]]:
-        stamps = []
-        for file in find_files(self._store, self._paths, self._options, Notes()):
-            with suppress(OSError):  # it has just gone
-                status = file.path.stat()
-                stamps.append((file.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-        return stamps
+    def _import(self, files: Sequence[Source], notes: Notes, progress: Progress | None) -> ImportReport:
+        return import_files(self._store, files, self._options, notes, progress)
 
 
 class WatchedTruth(WatchedFiles):
@@ -63,7 +55,7 @@ class WatchedTruth(WatchedFiles):
     def __init__(self, store: Store, truth: Path, options: ImportOptions) -> None:
         super().__init__(store, [truth], replace(options, truth=None))
 
-    def _import(self, progress: Progress | None) -> ImportReport:
+    def _import(self, files: Sequence[Source], notes: Notes, progress: Progress | None) -> ImportReport:
         return import_with(self._store, [], replace(self._options, truth=self._paths[0]), progress)
 
 
@@ -146,6 +138,15 @@ class PulledSpans(ReceivedSpans):
     def _marks(self) -> dict[str, str]:
         with self._store.reading() as db:
             return dict(db.setting(_MARKS_SETTING, {}))
+
+
+def _stamps(files: Sequence[Source]) -> list[tuple[Path, int, int, int]]:
+    stamps = []
+    for file in files:
+        with suppress(OSError):  # it has just gone
+            status = file.path.stat()
+            stamps.append((file.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return stamps
 
 
 def _server(tracer: Tracer, stopping: threading.Event) -> Server:

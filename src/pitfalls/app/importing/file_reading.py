@@ -11,7 +11,7 @@ from itertools import islice
 from pitfalls.app.importing.import_options import ImportOptions
 from pitfalls.app.importing.input_files import FILES_IN_A_TASK, InputFile, InputFiles
 from pitfalls.app.importing.naming import Namer
-from pitfalls.app.importing.preparing import Ready, made_ready
+from pitfalls.app.importing.preparing import Ready, characters_in, made_ready
 from pitfalls.app.importing.worker_pool import WorkerPool
 from pitfalls.importers.detection import UNCLAIMED, Detected, tied_together
 from pitfalls.importers.files.source import Notes, Source
@@ -31,7 +31,11 @@ Progress = Callable[[int, int], None]  # (files read, files in all)
 BYTES_IN_A_TASK = 4 * 2**20
 # A worker hands over all of a task's runs at once. A larger task is read in this process, a few runs at a time.
 MOST_BYTES_FOR_A_WORKER = 48 * 2**20
+# Of one run. Finding its words can take forty bytes of memory for each character.
+MOST_CHARACTERS = 50_000_000
+MOST_STEPS = 100_000
 _RUNS_IN_A_PIECE = 50
+_LONGEST_NAME = 80
 _DIGEST_LENGTH = 16
 
 
@@ -191,6 +195,7 @@ def _read_bundle(context: Context, bundle: Bundle, known_formats: Sequence[Forma
         its_format = None if format_number == UNCLAIMED else known_formats[format_number]
         arrivals = _arrivals(its_format, bundle, context.options, notes)
 
+    arrivals = _within_limits(arrivals, notes)
     namer = Namer(context.options, notes)
     while some := list(islice(arrivals, _RUNS_IN_A_PIECE)):
         runs = [made_ready(namer.named(arrival), context.pitfalls, bundle.holder) for arrival in some]
@@ -199,6 +204,19 @@ def _read_bundle(context: Context, bundle: Bundle, known_formats: Sequence[Forma
     for member in bundle.members:
         notes.name_encoding(member.source)
     yield Piece(bundle.holder, [], sum(newly_read), notes.skipped, notes.warnings, lookups)
+
+
+def _within_limits(arrivals: Iterator[Arrival], notes: Notes) -> Iterator[Arrival]:
+    for arrival in arrivals:
+        run = arrival.run
+        if len(run.steps) > MOST_STEPS:
+            excess = f"more than {MOST_STEPS:,} steps"
+        elif characters_in(run) > MOST_CHARACTERS:
+            excess = f"more than {MOST_CHARACTERS:,} characters"
+        else:
+            yield arrival
+            continue
+        notes.skipped.append((run.source, f"its run of case {run.case_id[:_LONGEST_NAME]} has {excess}"))
 
 
 def _openrca_arrivals(context: Context, bundle: Bundle, notes: Notes, lookups: list[Lookup]) -> Iterator[Arrival]:

@@ -6,7 +6,7 @@ their last reading stands.
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -91,7 +91,8 @@ class InputFiles:
         """Open the files that are new or changed, and those that have to be read with them."""
         self._open([file for file in self.all if file.is_new_or_changed])  # only now are their ties known
         outdated = []
-        for group, digest in self._groups_with_digests():
+        for group in self._groups():
+            digest = self._digest_of(group)
             if any(file.record.group_digest != digest for file in group):
                 outdated += group
         self._open(outdated)
@@ -130,9 +131,11 @@ class InputFiles:
         read = [file for file in self.all if file.members]
         if not read:
             return
-        for group, digest in self._groups_with_digests():
-            for file in group:
-                file.record.group_digest = digest
+        for group in self._groups():
+            if any(file.members for file in group):
+                digest = self._digest_of(group)
+                for file in group:
+                    file.record.group_digest = digest
         for file in read:
             if tables and file.is_openrca:
                 file.openrca.tables_said = tables.facts.digest_for(file.openrca.lookups)
@@ -142,13 +145,12 @@ class InputFiles:
     def _groups(self) -> list[list[InputFile]]:
         return tied_together(self.all, ties_of=lambda file: file.record.ties)
 
-    def _groups_with_digests(self) -> Iterator[tuple[list[InputFile], str]]:
-        """Each group of tied files, with a digest that changes when one of them changes, comes or goes."""
-        for group in self._groups():
-            bearing_on_it = group
-            if any(file.openrca.has_tables for file in group):  # any log can take one of their rows
-                bearing_on_it = group + [file for file in self.all if file.is_openrca]
-            yield group, stable_id(*(file.record.stamp for file in bearing_on_it))
+    def _digest_of(self, group: list[InputFile]) -> str:
+        """Changes when one of these tied files changes, comes or goes."""
+        bearing_on_it = group
+        if any(file.openrca.has_tables for file in group):  # any log can take one of their rows
+            bearing_on_it = group + [file for file in self.all if file.is_openrca]
+        return stable_id(*(file.record.stamp for file in bearing_on_it))
 
     def _open_with_their_groups(self, files: Sequence[InputFile]) -> None:
         wanted = {file.source.name for file in files if not file.is_opened}

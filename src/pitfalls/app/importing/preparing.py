@@ -35,6 +35,10 @@ def made_ready(arrival: Arrival, pitfalls: Sequence[Pitfall], file: str = "") ->
     return Ready(arrival, secrets, apply_rules(run, pitfalls), words_row(run), file)
 
 
+def characters_in(run: Run) -> int:
+    return len(run.briefing) + sum(len(text) for _, _, text in run.parts())
+
+
 def _tidied(run: Run) -> Run:
     """The run with a value in every field that the store groups by, rising step numbers, and its start in UTC."""
     started = run.started

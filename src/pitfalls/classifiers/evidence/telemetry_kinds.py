@@ -63,7 +63,7 @@ _DATUM = re.compile(r"[1-9]")
 
 def kinds_mentioned(text: str) -> frozenset[Kind]:
     """The kinds that any word of `text` stands for, also inside names such as `metric_app` and `getLogs`."""
-    words = {word.lower() for word in _WORD.findall(text)}
+    words = {word.lower() for word in set(_WORD.findall(text))}
     return frozenset(kind for kind, its_words in _WORDS_FOR.items() if words & its_words)
 
 

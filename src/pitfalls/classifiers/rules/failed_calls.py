@@ -7,6 +7,7 @@ output can also hold the diagnosed system's errors. So a complaint counts only w
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pitfalls.classifiers.evidence.excerpts import first_line, last_line, line_at
 from pitfalls.taxonomy.label import Occurrence
@@ -193,8 +194,13 @@ def _tool_refusal(step: Step, output: str, errors_are_its_own: bool) -> str | No
             return None
         output = first_line(output)
     searched = output if _known_to_have_failed(step) else output[:_OPENING]
-    refusal = _MALFORMED.search(searched)
+    refusal = _refusal_in(searched)
     return line_at(output, refusal.end() - 1) if refusal else None
+
+
+@lru_cache(maxsize=256)  # the slowest search here, and several rules read the same run
+def _refusal_in(output: str) -> re.Match[str] | None:
+    return _MALFORMED.search(output)
 
 
 def _is_short_error(output: str) -> bool:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Any
 
 import jiter
@@ -23,6 +24,7 @@ _LONG_BEGINNING = 4 * 2**20  # bytes that are looked at when the head holds too 
 _ENOUGH_VALUES = 4
 _PARSING_TRIES = 3
 _MOST_FIRST_LINES = 200
+_LINES_THAT_TELL = 2  # after a bad one, whether a file that cannot be read whole is JSON Lines
 _MOST_TOLD = 5  # bad lines that are named one by one
 
 
@@ -32,12 +34,16 @@ def records(source: Source, warn: Callable[[str], None]) -> Iterator[tuple[int, 
     A bad line among good ones is told to `warn`. Plain text before the first value, such as a
     program's greeting, is passed over. A file with nothing readable raises UnreadableFile.
     """
-    lines = enumerate(source.lines(), 1)
+    lines = enumerate(source.lines(warn), 1)
     number, line = _first_json_line(lines, warn)
     try:
         value = _line_value(line)
-    except ValueError:  # the first value takes several lines, or is broken
-        yield from _documents(source, warn)
+    except (ValueError, RecursionError, MemoryError):  # the first value takes several lines, or is broken
+        first_lines = [(number, line), *islice(lines, _LINES_THAT_TELL)]
+        if not source.fits_in_memory and _is_json_lines_under_a_bad_line([text for _, text in first_lines]):
+            yield from _line_values(chain(first_lines, lines), warn)
+        else:
+            yield from _documents(source, warn)
     else:
         yield number, value
         yield from _line_values(lines, warn)
@@ -82,7 +88,7 @@ def _first_json_line(lines: Iterator[tuple[int, str]], warn: Callable[[str], Non
         if '":' in line and not warned:  # no greeting, but the end of a record whose beginning was cut off
             warn(f"line {number}: not valid JSON, so it was left out")
             warned = True
-    raise UnreadableFile("it holds no JSON")
+    raise UnreadableFile("it holds no JSON that can be read")
 
 
 @lru_cache(maxsize=2)  # every format asks about one file in turn
@@ -105,7 +111,7 @@ def _value_if_whole(line: str) -> Any:
         return None
     try:
         return _line_value(line)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, MemoryError):
         return None
 
 
@@ -140,7 +146,7 @@ def _line_values(lines: Iterator[tuple[int, str]], warn: Callable[[str], None]) 
         try:
             if line and not line.isspace():
                 yield number, _line_value(line)
-        except (ValueError, RecursionError) as error:
+        except (ValueError, RecursionError, MemoryError) as error:
             bad += 1
             if bad <= _MOST_TOLD:
                 warn(f"line {number}: {_cause(error)}, so it was left out")
@@ -158,7 +164,7 @@ def _documents(source: Source, warn: Callable[[str], None]) -> Iterator[tuple[in
     while start < len(text):
         try:
             value, end = decoder.raw_decode(text, start)
-        except ValueError as error:
+        except (ValueError, RecursionError, MemoryError) as error:
             lines_left = text[start:].split("\n")
             if _is_json_lines_under_a_bad_line(lines_left):
                 yield from _line_values(enumerate(lines_left, line_number), warn)
@@ -184,6 +190,8 @@ def _is_json_lines_under_a_bad_line(lines: list[str]) -> bool:
 def _cause(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return "the JSON is nested too deeply"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory to read it"
     if not isinstance(error, json.JSONDecodeError):
         return "a number in the JSON is too long"
     after_the_fault = error.doc[error.pos : error.pos + 20].strip()

@@ -5,14 +5,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TextIO
 
 from pitfalls.importers.files.text import decode, encoding_of, encoding_remark, tidied
 from pitfalls.taxonomy.errors import UnreadableFile
 from pitfalls.taxonomy.run import Run
 
-MOST_TEXT_BYTES = 2**30  # of a file that is read whole, and of one line of a file that is not
-_MOST_TEXT = f"{MOST_TEXT_BYTES >> 30} GB"
+# Of a file that is read whole, and of one line of a file that is not. Parsing takes about ten times as much memory.
+MOST_TEXT_BYTES = 256 * 2**20
+TOO_LARGE = f"larger than {MOST_TEXT_BYTES >> 20} MB"
 _HEAD_BYTES = 64 * 1024
 _BLOCK_CHARACTERS = 4 * 2**20
 
@@ -52,23 +53,55 @@ class Source:
         status = self.path.stat()
         return _beginning(self.path, min(size, status.st_size), self.given_encoding, status.st_mtime_ns)
 
+    @property
+    def fits_in_memory(self) -> bool:
+        return self.path.stat().st_size <= MOST_TEXT_BYTES
+
     def text(self) -> str:
         """The whole file, decoded, with plain newlines."""
-        if self.path.stat().st_size > MOST_TEXT_BYTES:
-            raise UnreadableFile(f"larger than {_MOST_TEXT}; split it")
+        if not self.fits_in_memory:
+            raise UnreadableFile(f"{TOO_LARGE}; split it")
         return decode(self.path.read_bytes(), self.encoding)
 
-    def lines(self) -> Iterator[str]:
-        """The lines of a file of any size, without their ends."""
+    def lines(self, warn: Callable[[str], None] | None = None) -> Iterator[str]:
+        """The lines of a file of any size, without their ends.
+
+        One past the limit raises UnreadableFile or, when there is a `warn`, is told to it and given as empty.
+        """
+        for number, line in enumerate(self._lines(), 1):
+            if line is None:
+                if warn is None:
+                    raise UnreadableFile(f"line {number}: {TOO_LARGE}")
+                warn(f"line {number}: {TOO_LARGE}, so it was left out")
+            yield line or ""
+
+    def _lines(self) -> Iterator[str | None]:
+        """None stands for a line past the limit."""
         try:
             with self.path.open(encoding=self.encoding, errors="replace", newline="\n") as file:
                 while block := file.read(_BLOCK_CHARACTERS):
-                    rest_of_line = file.readline(MOST_TEXT_BYTES)
-                    if len(rest_of_line) == MOST_TEXT_BYTES:
-                        raise UnreadableFile(f"a line is longer than {_MOST_TEXT}")
-                    yield from tidied(block + rest_of_line).removesuffix("\n").split("\n")
+                    whole_lines, line_end, begun = block.rpartition("\n")
+                    rest = _rest_of_line(file, MOST_TEXT_BYTES - len(begun.encode()))
+                    text = whole_lines + line_end if rest is None else block + rest
+                    if text:
+                        yield from tidied(text).removesuffix("\n").split("\n")
+                    if rest is None:
+                        yield None
         except UnicodeError:
             raise UnreadableFile(f"it is not in {self.encoding}") from None
+
+
+def _rest_of_line(file: TextIO, most_bytes: int) -> str | None:
+    """None if it is longer than that. It is then passed over, and not held in memory."""
+    pieces = []
+    size = 0
+    while piece := file.readline(_BLOCK_CHARACTERS):
+        size += len(piece.removesuffix("\n").encode())
+        if size <= most_bytes:
+            pieces.append(piece)
+        if piece.endswith("\n"):
+            break
+    return "".join(pieces) if size <= most_bytes else None
 
 
 @lru_cache(maxsize=4)  # every format asks about one file in turn, and an import can hold 100,000 files
@@ -115,6 +148,8 @@ class Notes:
             self.skip(source, cause_of(error))
         except RecursionError:
             self.skip(source, "its contents are nested too deeply")
+        except MemoryError:
+            self.skip(source, "there is not enough memory to read it; split it")
         self.on_read(1)
 
 

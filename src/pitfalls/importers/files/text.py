@@ -8,8 +8,6 @@ import io
 import re
 from typing import BinaryIO
 
-import chardet
-
 from pitfalls.taxonomy.errors import PitfallsError, UnreadableFile
 
 _PLAIN_ENCODINGS = ("ascii", "utf-8", "utf-8-sig")
@@ -22,6 +20,7 @@ _SAMPLE_BYTES = 512  # enough to tell, and so little that a log's one torn chara
 _AMID_ASCII = re.compile(rb"(?<=[\x01-\x7f]{4})[\x01-\x7f]+(?=[\x01-\x7f]{4})")  # all of a stretch but its two ends
 # chardet takes these for signs of a binary file: a terminal's codes, and the zeros that a crash leaves in a log.
 _TERMINAL_CODES = bytes.maketrans(b"\a\b\x1b", b"   ")
+_CONTROL = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f]")  # but for white space and a terminal's codes
 _ZEROS = re.compile(bytes(8) + rb"\0*")
 
 
@@ -41,8 +40,16 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 
 def encoding_of(file: BinaryIO) -> str:
     """Python's name for the encoding of an open file. Raises UnreadableFile if it holds no text."""
+    block = _telling_block(file)
+    if _is_plain_utf8(block):
+        return "utf-8"
+
+    import chardet
+
     candidates = (*_PLAIN_ENCODINGS, *_WIDE_ENCODINGS, *_EXCEL_ENCODINGS)
-    sample = _ZEROS.sub(b"", _telling_part(file)).translate(_TERMINAL_CODES)
+    # A page of English around three Korean words makes chardet say cp1252.
+    telling_part = block if block.isascii() else _AMID_ASCII.sub(b"", block)
+    sample = _ZEROS.sub(b"", telling_part).translate(_TERMINAL_CODES)
     detected = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=candidates, compat_names=False)
     encoding = detected["encoding"]
     if encoding is None:
@@ -78,14 +85,24 @@ def tidied(text: str) -> str:
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n")
 
 
-def _telling_part(file: BinaryIO) -> bytes:
-    """The first bytes beyond ASCII, with a few of their neighbours. If there are none, the file's beginning.
+def _is_plain_utf8(block: bytes) -> bool:
+    """Nearly every file is, and chardet takes as long to say so as reading a run does."""
+    if _CONTROL.search(block, 0, _SAMPLE_BYTES) or block.startswith(codecs.BOM_UTF8):
+        return False
+    try:
+        codecs.utf_8_decode(block, "strict", len(block) < _BLOCK_BYTES)  # a full block may end within a character
+    except UnicodeError:
+        return False
+    return True
 
-    ASCII reads the same in nearly every encoding. A file can begin with megabytes of it, and a page of English
-    around three Korean words makes chardet say cp1252.
+
+def _telling_block(file: BinaryIO) -> bytes:
+    """The first block with bytes beyond ASCII. If there are none, the file's beginning.
+
+    ASCII reads the same in nearly every encoding, and a file can begin with megabytes of it.
     """
     while block := file.read(_BLOCK_BYTES):
         if not block.isascii():
-            return _AMID_ASCII.sub(b"", block + file.read(_SAMPLE_BYTES))
+            return block + file.read(_SAMPLE_BYTES)
     file.seek(0)
     return file.read(_BLOCK_BYTES)

@@ -12,7 +12,7 @@ from functools import partial
 from pitfalls.importers.files.archives import DAMAGE, Allowance, is_inspect_log, open_zip
 from pitfalls.importers.files.json_files import first_objects, objects
 from pitfalls.importers.files.json_values import Object, as_name, as_object, as_objects, at, loads
-from pitfalls.importers.files.source import MOST_TEXT_BYTES, Notes, Source
+from pitfalls.importers.files.source import MOST_TEXT_BYTES, TOO_LARGE, Notes, Source
 from pitfalls.importers.formats.inspect_samples import run_of_sample
 from pitfalls.taxonomy.errors import UnreadableFile
 from pitfalls.taxonomy.run import Run
@@ -140,7 +140,7 @@ class _Archive:
         """Empty, and noted, if it is damaged."""
         try:
             if self._sizes[name] > MOST_TEXT_BYTES:
-                raise ValueError(f"larger than {MOST_TEXT_BYTES >> 30} GB")
+                raise ValueError(TOO_LARGE)
             with self._zip.open(name) as stream:
                 return as_object(loads(stream.read(self._sizes[name]).decode("utf-8", "replace")))
         except DAMAGE as error:

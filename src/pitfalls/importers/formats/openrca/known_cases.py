@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 
 from pitfalls.importers.files.csv_tables import read_table
 from pitfalls.importers.formats.openrca.result_tables import QUERY_COLUMNS, ResultRow
@@ -23,6 +24,7 @@ class Case:
     truth: Truth | None = None
 
 
+@lru_cache(maxsize=2048)  # every agent is asked the same ones
 def question_id(question: str) -> str:
     return stable_id(without_spaces(question), prefix="")
 

@@ -59,6 +59,7 @@ class Ledger:
         the import. `named` says that the user named this experiment, so a table that differs at all is another one.
         """
         self.tables: list[Table] = []
+        self._by_agents: dict[frozenset[str], list[Table]] = {}
         self._least_overlap = 1.0 if named else _SAME_TABLE
         self._logged_agents = logged_agents
         self._stored_ids = list(stored)
@@ -71,9 +72,9 @@ class Ledger:
 
     def table_of(self, agents: Collection[str], log_name: str, outcome: str) -> Table | None:
         """The table that has the row of a logged run. `agents` are those that its folder and its log name."""
-        with_outcome = [table for table in self.tables if outcome in table.outcomes]
-        fitting = [table for table in with_outcome if table.agent in agents]
+        fitting = [table for table in self._tables_of(agents) if outcome in table.outcomes]
         if not fitting:
+            with_outcome = [table for table in self.tables if outcome in table.outcomes]
             fitting = [table for table in with_outcome if self._may_be_renamed(table, agents)]
         return max(fitting, key=lambda table: Prefix.similarity(table.file, log_name), default=None)
 
@@ -85,6 +86,13 @@ class Ledger:
                 table_ids.append(table_id)
         return tuple(f"{table_id}:{outcome}" for table_id in dict.fromkeys(table_ids))
 
+    def _tables_of(self, agents: Collection[str]) -> list[Table]:
+        """Worked out once, since each of an agent's runs asks."""
+        key = frozenset(agents)
+        if key not in self._by_agents:
+            self._by_agents[key] = [table for table in self.tables if table.agent in agents]
+        return self._by_agents[key]
+
     def _originals_first(self, table: Table) -> tuple[bool, bool, int, int]:
         has_logs = table.agent in self._logged_agents
         return not has_logs, not names_a_model(table.agent), -table.outcomes.total(), len(table.agent)
@@ -95,7 +103,7 @@ class Ledger:
             return False
         if not names_a_model(table.agent):
             return True
-        they_have_a_table = any(other.agent in agents for other in self.tables)
+        they_have_a_table = bool(self._tables_of(agents))
         return not they_have_a_table and any(_same_model(table.agent, agent) for agent in agents)
 
     def _admit(self, table: Table, known: dict[str, Outcomes]) -> bool:
