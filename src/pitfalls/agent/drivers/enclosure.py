@@ -18,6 +18,7 @@ from pitfalls.agent.sandbox import PARTS_OF_A_PREFIX, python_paths, require_hidd
 _PITFALLS = Path(__file__).parents[2]  # an editable install leaves the package in the checkout
 _WORK = Path("/case")  # the working folder, as the agent sees it
 _OWN_FILES = Path("/agent")  # stands in for ~/.claude or ~/.codex, which also hold earlier conversations
+_ORDINARY_USER = "1000"
 _SYSTEM_PATHS = (
     *("/etc", "/sbin", "/usr/sbin", "/usr/libexec", "/usr/share", "/nix/store"),
     *("/sys/devices/system/cpu", "/sys/fs/cgroup"),  # from which programs tell how many threads to start
@@ -61,6 +62,8 @@ class Enclosure:
             environment[self._program.own_folder_variable] = str(_OWN_FILES)
         command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--share-net", "--die-with-parent"]
         command += ["--new-session", "--cap-drop", "ALL"]
+        if os.getuid() == 0:  # root without its privileges cannot make the agent's own sandbox
+            command += ["--unshare-user", "--uid", _ORDINARY_USER, "--gid", _ORDINARY_USER]
         for mount in self._mounts(work, scratch, tools):
             command += map(str, mount)
         return [*command, "--chdir", str(_WORK), "--", *self._program.command], environment

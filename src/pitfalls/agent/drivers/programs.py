@@ -37,7 +37,9 @@ def program_for(settings: OutsideSettings, model: str) -> Program:
 def _claude(settings: OutsideSettings, model: str) -> Program:
     command = [_installed("claude", "@anthropic-ai/claude-code"), "--print", _PROMPT]
     command += ["--output-format", "stream-json", "--verbose", "--no-session-persistence"]
-    command += ["--permission-mode", "acceptEdits", "--settings", json.dumps({"sandbox": {"enabled": True}})]
+    command += ["--permission-mode", "acceptEdits"]
+    command += ["--allowedTools", "Bash"]  # even in its sandbox, it would ask about a script with braces in it
+    command += ["--settings", json.dumps({"sandbox": _claudes_sandbox(settings)})]
     for flag, value in (
         ("--model", model),
         ("--max-turns", settings.max_steps),
@@ -56,9 +58,23 @@ def _claude(settings: OutsideSettings, model: str) -> Program:
     )
 
 
+def _claudes_sandbox(settings: OutsideSettings) -> dict[str, bool]:
+    """Its shell commands run there, and nobody has to approve them."""
+    return {
+        "enabled": True,
+        "autoAllowBashIfSandboxed": True,
+        "allowUnsandboxedCommands": False,
+        "failIfUnavailable": settings.sandbox,  # --no-sandbox is for machines that can have none
+        # Bubblewrap covers parts of /proc for root, and then a sandbox inside it cannot mount one of its own.
+        "enableWeakerNestedSandbox": settings.sandbox and os.getuid() == 0,
+    }
+
+
 def _codex(model: str) -> Program:
     command = [_installed("codex", "@openai/codex"), "exec", "--json", "--ephemeral", "--skip-git-repo-check"]
     command += ["--sandbox", "workspace-write"]
+    command += ["--config", "allow_login_shell=false"]  # a login shell resets the PATH, and loses `python`
+    command += ["--config", 'web_search="disabled"']  # a benchmark's answers are on the web
     if model:
         command += ["--model", model]
     folder = _own_folder("CODEX_HOME", ".codex")
