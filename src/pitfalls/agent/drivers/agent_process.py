@@ -1,11 +1,12 @@
 """Running an outside agent's process to its end or to a limit, and keeping what it prints. `driver` calls it."""
 
 import os
+import re
 import selectors
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,9 +18,21 @@ from pitfalls.llm.chat import Stopped
 from pitfalls.taxonomy.run import Ending
 
 MOST_OUTPUT_MB = 32
-_KEPT_OF_STDERR = 2**14  # bytes, from its end
+_LATEST_BYTES = 2**14  # what is kept of standard error, and searched of standard output
 _CHUNK_BYTES = 2**20  # more than a pipe holds
+_LAST_LINES = 2
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[a-zA-Z]")
 _TICK = 0.2  # seconds between looks at the limits
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Launch:
+    """How to start a process."""
+
+    command: Sequence[str]
+    folder: Path
+    environment: Mapping[str, str]
+    upkeep: Callable[[], None] = lambda: None  # to be called now and then while it runs, and after it
 
 
 @dataclass
@@ -30,23 +43,29 @@ class Outcome:
     stderr: bytearray = field(default_factory=bytearray)  # only its end
     status: int = 0
     seconds: float = 0.0
-    limit: tuple[Ending, str] | None = None  # the ending and its note, if a limit ended it
+    limit: tuple[Ending, str] | None = None  # the ending and its note, if we ended it
+
+    @property
+    def last_words(self) -> str:
+        """The end of its standard error, on one line."""
+        return " ".join(plain(self.stderr).splitlines()[-_LAST_LINES:])
+
+
+def plain(printed: bytearray) -> str:
+    """As text, without a terminal's colours."""
+    return _COLOUR.sub("", printed.decode("utf-8-sig", "replace")).replace("\0", "").strip()
 
 
 def run_process(
-    command: Sequence[str],
-    folder: Path,
-    environment: Mapping[str, str],
-    settings: OutsideSettings,
-    cancel: threading.Event,
+    launch: Launch, settings: OutsideSettings, cancel: threading.Event, key_refused: re.Pattern[bytes] | None = None
 ) -> Outcome:
     """However it ends, all that it started ends with it. Raises `Stopped` at `cancel`."""
     outcome = Outcome()
     began = time.monotonic()
     process = subprocess.Popen(
-        command,
-        cwd=folder,
-        env=environment,
+        launch.command,
+        cwd=launch.folder,
+        env=launch.environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -63,8 +82,12 @@ def run_process(
                     raise Stopped("Interrupted.")
                 _read_for(_TICK, pipes, outcome)
                 outcome.limit = _limit_reached(root, outcome, time.monotonic() - began, settings)
+                if key_refused and key_refused.search(outcome.stdout[-_LATEST_BYTES:]):
+                    outcome.limit = Ending.PROVIDER_ERROR, "Authentication failed."
+                launch.upkeep()
         finally:
             kill_tree(root)
+            launch.upkeep()
         _read_once(pipes, outcome, wait=0)
     outcome.status = process.returncode
     outcome.seconds = time.monotonic() - began
@@ -86,7 +109,7 @@ def _read_once(pipes: selectors.BaseSelector, outcome: Outcome, wait: float) -> 
             pipe.data.extend(chunk)
         else:
             pipes.unregister(pipe.fd)
-    del outcome.stderr[:-_KEPT_OF_STDERR]
+    del outcome.stderr[:-_LATEST_BYTES]
 
 
 def _printed_too_much(outcome: Outcome) -> bool:

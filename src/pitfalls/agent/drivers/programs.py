@@ -1,8 +1,10 @@
-"""How each outside agent is started, and which of the user's files sign it in. `driver` calls `program_for`."""
+"""How each outside agent is started, and which of the user's files it needs. `driver` calls `program_for`."""
 
 import json
 import os
+import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +13,9 @@ from pitfalls.agent.settings import OutsideSettings
 from pitfalls.taxonomy.errors import PitfallsError
 
 _PROMPT = f"Read {TASK_FILE} in this folder, and do what it asks."
+_CLAUDES_ACCOUNT = ("primaryApiKey", "oauthAccount", "customApiKeyResponses")  # the rest of .claude.json is history
+# Claude Code tries a refused key ten times, for minutes. A token that it can renew is refused only once.
+_CLAUDES_THIRD_REFUSAL = re.compile(rb'"api_retry","attempt":3,[^\n]{0,200}"error":"authentication_failed"')
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,10 +24,13 @@ class Program:
 
     name: str  # as messages call it
     command: list[str]
+    script: str = ""  # the user's own command, which `command` hands to a shell
+    trial: list[str] = field(default_factory=list)  # a command that fails where the agent's own sandbox would
     how_to_sign_in: str = "Give it its key in an environment variable."
+    key_refused: re.Pattern[bytes] | None = None  # what it prints when waiting for it is of no use
     own_folder_variable: str = ""  # the environment variable that says where it keeps its files
-    sign_in_files: list[Path] = field(default_factory=list)  # it writes to these when it renews a token
-    settings_files: list[Path] = field(default_factory=list)
+    sign_in_file: Path | None = None
+    settings_files: dict[str, bytes] = field(default_factory=dict, repr=False)  # by their names in that folder
 
 
 def program_for(settings: OutsideSettings, model: str) -> Program:
@@ -31,60 +39,72 @@ def program_for(settings: OutsideSettings, model: str) -> Program:
         return _claude(settings, model)
     if settings.agent == "codex":
         return _codex(model)
-    return Program(name="The command", command=["/bin/sh", "-c", settings.agent_command])
+    script = settings.agent_command
+    return Program(name="The command", command=["/bin/sh", "-c", script], script=script)
 
 
 def _claude(settings: OutsideSettings, model: str) -> Program:
-    command = [_installed("claude", "@anthropic-ai/claude-code"), "--print", _PROMPT]
-    command += ["--output-format", "stream-json", "--verbose", "--no-session-persistence"]
-    command += ["--permission-mode", "acceptEdits"]
-    command += ["--allowedTools", "Bash"]  # even in its sandbox, it would ask about a script with braces in it
-    command += ["--settings", json.dumps({"sandbox": _claudes_sandbox(settings)})]
-    for flag, value in (
-        ("--model", model),
-        ("--max-turns", settings.max_steps),
-        ("--max-budget-usd", settings.max_cost),
-    ):
-        if value:
-            command += [flag, str(value)]
-    folder = _own_folder("CLAUDE_CONFIG_DIR", ".claude")
-    return Program(
-        name="claude",
-        command=command,
-        how_to_sign_in="Run `claude auth login`, or set ANTHROPIC_API_KEY.",
-        own_folder_variable="CLAUDE_CONFIG_DIR",
-        sign_in_files=[folder / ".credentials.json"],
-        settings_files=[folder / "settings.json"],
-    )
-
-
-def _claudes_sandbox(settings: OutsideSettings) -> dict[str, bool]:
-    """Its shell commands run there, and nobody has to approve them."""
-    return {
+    # Bubblewrap covers parts of /proc for root, and a sandbox inside it then cannot mount a /proc of its own.
+    shares_proc = settings.sandbox and os.getuid() == 0
+    its_sandbox = {
         "enabled": True,
         "autoAllowBashIfSandboxed": True,
         "allowUnsandboxedCommands": False,
         "failIfUnavailable": settings.sandbox,  # --no-sandbox is for machines that can have none
-        # Bubblewrap covers parts of /proc for root, and then a sandbox inside it cannot mount one of its own.
-        "enableWeakerNestedSandbox": settings.sandbox and os.getuid() == 0,
+        "enableWeakerNestedSandbox": shares_proc,
     }
+    trial = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", *([] if shares_proc else ["--proc", "/proc"]), "true"]
+
+    command = [_installed("claude", "@anthropic-ai/claude-code"), "--print", _PROMPT]
+    command += ["--output-format", "stream-json", "--verbose", "--no-session-persistence"]
+    command += ["--permission-mode", "acceptEdits", "--settings", json.dumps({"sandbox": its_sandbox})]
+    command += ["--allowedTools", "Bash"]  # even in its sandbox, it would ask about a script that has braces
+    options = {"--model": model, "--max-turns": settings.max_steps, "--max-budget-usd": settings.max_cost}
+    for flag, value in options.items():
+        if value:
+            command += [flag, str(value)]
+    if settings.sandbox and not shutil.which("socat"):
+        raise PitfallsError("Claude Code's own sandbox needs socat. Install the package of that name.")
+
+    chosen_folder = os.environ.get("CLAUDE_CONFIG_DIR")
+    folder = Path(chosen_folder or Path.home() / ".claude")
+    account = _claudes_account(Path(chosen_folder or Path.home()) / ".claude.json")
+    return Program(
+        name="claude",
+        command=command,
+        trial=trial if settings.sandbox else [],
+        how_to_sign_in="Run `claude auth login`, or set ANTHROPIC_API_KEY.",
+        key_refused=_CLAUDES_THIRD_REFUSAL,
+        own_folder_variable="CLAUDE_CONFIG_DIR",
+        sign_in_file=folder / ".credentials.json",
+        settings_files=_contents(folder / "settings.json") | {".claude.json": account},
+    )
+
+
+def _claudes_account(state_file: Path) -> bytes:
+    account = {}
+    with suppress(OSError, ValueError):
+        state = json.loads(state_file.read_bytes())
+        account = {key: state[key] for key in _CLAUDES_ACCOUNT if key in state}
+    return json.dumps(account).encode()
 
 
 def _codex(model: str) -> Program:
-    command = [_installed("codex", "@openai/codex"), "exec", "--json", "--ephemeral", "--skip-git-repo-check"]
-    command += ["--sandbox", "workspace-write"]
+    codex = _installed("codex", "@openai/codex")
+    command = [codex, "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "workspace-write"]
     command += ["--config", "allow_login_shell=false"]  # a login shell resets the PATH, and loses `python`
     command += ["--config", 'web_search="disabled"']  # a benchmark's answers are on the web
     if model:
         command += ["--model", model]
-    folder = _own_folder("CODEX_HOME", ".codex")
+    folder = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     return Program(
         name="codex",
         command=[*command, _PROMPT],
+        trial=[codex, "sandbox", "--", "true"],  # its trace leaves out the commands that a broken sandbox fails
         how_to_sign_in="Run `codex login`, or set CODEX_API_KEY.",
         own_folder_variable="CODEX_HOME",
-        sign_in_files=[folder / "auth.json"],
-        settings_files=[folder / "config.toml"],
+        sign_in_file=folder / "auth.json",
+        settings_files=_contents(folder / "config.toml"),
     )
 
 
@@ -95,5 +115,5 @@ def _installed(name: str, package: str) -> str:
     return str(Path(path).absolute())
 
 
-def _own_folder(variable: str, usual_name: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / usual_name).absolute()
+def _contents(file: Path) -> dict[str, bytes]:
+    return {file.name: file.read_bytes()} if file.is_file() else {}

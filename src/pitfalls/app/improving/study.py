@@ -105,7 +105,8 @@ def run_study(
         run = replace(run, config=named.config, sample=sample, source=source)
         if study.model:
             return replace(run, model=named.model)
-        return replace(run, settings=run.settings | _AGENT_CHOSE_THE_MODEL)
+        chosen = renamed(store, [Run(model=run.model, config=study.config)], but=())[0]
+        return replace(run, model=chosen.model, settings=run.settings | _AGENT_CHOSE_THE_MODEL)
 
     def outcomes() -> Iterator[Run | Exception]:
         told = {""}  # the kinds of wait, since the last run ended

@@ -138,13 +138,17 @@ class OutsideAgent:
         committed = sum(self._costs) + dearest * (self._unpriced + self._at_work)
         if self._budget and committed + dearest <= self._budget:
             return ""
+        if not self._costs:
+            return f"The budget of ${self._budget:g} allows no run."
         return f"Stopped at the budget of ${self._budget:g}: a run has cost up to ${dearest:.2f}."
 
     def _count(self, run: Run) -> None:
+        if run.ending is Ending.PROVIDER_ERROR and not run.steps and not run.cost:
+            return  # it never got going, and shows nothing of what a run costs
         if run.cost is not None:
             self._costs.append(run.cost)
         elif run.tokens_in and (cost := facts_of(run.model).cost(run.tokens_in, run.tokens_out or 0)) is not None:
             self._costs.append(cost)
             self._at_list_price += 1
-        elif run.steps or run.ending is not Ending.PROVIDER_ERROR:
+        else:
             self._unpriced += 1
