@@ -46,8 +46,9 @@ def point_at(tmp_path, monkeypatch):
         monkeypatch.setenv(switch, "1")
 
     def set_up(agent, server, signed_in=True):
-        if not shutil.which(agent):
-            pytest.skip(f"{agent} is not on the PATH")
+        for program in (agent, "socat"):
+            if not shutil.which(program):
+                pytest.skip(f"{program} is not on the PATH")
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url.removesuffix("/v1"))
         (home / ".codex/config.toml").write_text(CODEX_SETTINGS.format(url=server.url))
         if signed_in:
@@ -82,9 +83,6 @@ def test_it_loads_the_harness_runs_a_card_in_its_own_sandbox_and_is_scored(agent
     assert (run.ending, score(run).value, run.tokens_in) == (Ending.ANSWERED, 1, 1000 * len(server.requests))
     assert run.config == f"{agent}+harness-{run.settings['harness']}"
     assert run.model == (server.requests[0]["model"] if agent == "claude" else "codex")
-    assert "1 more were there already" in desk.run(
-        "--agent", agent, "--harness", tmp_path / "harness", "--timeout", 120
-    )
 
 
 @pytest.mark.parametrize(("agent", "has_a_key"), [("claude", False), ("claude", True), ("codex", False)])

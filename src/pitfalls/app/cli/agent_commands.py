@@ -95,7 +95,7 @@ def run(
     )
     say(report)
     if report.missing:
-        why = report.stopped or "The model's API failed."
+        why = report.stopped or "The agent or its model's API failed."
         raise PitfallsError(f"{why} Runs still to make: {report.missing:,}. The same command resumes.")
 
 

@@ -191,9 +191,13 @@ def _collect(
             _keep(store, outcome, report)
             on_run(outcome, report)
             if failures >= _MOST_FAILURES_IN_A_ROW:
-                report.stopped = f"The model's API ended {failures} runs in a row: {outcome.ending_note}"
+                report.stopped = f"{failures} runs in a row failed: {_sentence(outcome.ending_note)}"
         if report.stopped:
             no_more.set()
+
+
+def _sentence(note: str) -> str:
+    return " ".join(note.split()).rstrip(".") + "."
 
 
 def _keep(store: Store, run: Run, report: StudyReport) -> None:
