@@ -36,13 +36,14 @@ def messages_script(commands, answer):
 
 
 def responses_script(commands, answer):
-    """OpenAI's Responses API."""
+    """OpenAI's Responses API. Codex offers its default model one tool, which runs JavaScript that calls the others."""
 
     def script(request):
-        done = sum(item.get("type") == "function_call_output" for item in request["input"])
+        done = sum(item.get("type") == "custom_tool_call_output" for item in request["input"])
         if done < len(commands):
             arguments = json.dumps({"cmd": commands[done], "yield_time_ms": 30_000})
-            item = {"type": "function_call", "call_id": f"call_{done}", "name": "exec_command", "arguments": arguments}
+            code = f"text(await tools.exec_command({arguments}))"
+            item = {"type": "custom_tool_call", "call_id": f"call_{done}", "name": "exec", "input": code}
         else:
             item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]}
         usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}

@@ -151,7 +151,7 @@ def test_a_crash_after_some_steps_scores_0(desk):
     [
         ("no-such-agent --go", "could not be started"),
         ("echo 'Error: not logged in' >&2; exit 1", "is not signed in"),
-        ("echo 'No module named smolagents' >&2; exit 1", "No module named smolagents"),
+        ("python my_agent.py", "by their full paths"),
         ("true", "status 0 and no answer"),
     ],
 )

@@ -27,6 +27,7 @@ from pitfalls.taxonomy.run import Ending, Run
 from pitfalls.taxonomy.scoring.questions import difficulty_of
 
 _CANNOT_START = (126, 127)  # a shell's statuses for a program that it cannot run, and cannot find
+_LACKS_A_FILE = re.compile(r"no such file|no module named|cannot find module", re.IGNORECASE)
 _SIGNED_OUT = re.compile(
     r"not (logged|signed) in|run /login|sign in again|401 unauthorized|authentication.?(failed|error)|failed to auth"
     r"|(invalid|incorrect|missing) api.?key|missing environment variable",
@@ -100,8 +101,10 @@ class Driver:
     def _require_working_agent(self, run: Run, outcome: Outcome) -> None:
         name = self._program.name
         why = " ".join(run.ending_note.split()).rstrip(".")
-        if run.ending is Ending.PROVIDER_ERROR and outcome.status in _CANNOT_START:
-            raise PitfallsError(f"{name} could not be started. {why}. Name its files by their full paths.")
+        never_began = run.ending is Ending.PROVIDER_ERROR and not run.steps
+        if never_began and (outcome.status in _CANNOT_START or _LACKS_A_FILE.search(why)):
+            advice = " Name the files and folders that it needs by their full paths." if self._program.script else ""
+            raise PitfallsError(f"{name} could not be started. {why}.{advice}")
         if run.ending in (Ending.PROVIDER_ERROR, Ending.UNKNOWN) and not run.answer and _SIGNED_OUT.search(why):
             raise PitfallsError(f"{name} is not signed in ({why}). {self._program.how_to_sign_in}")
 
