@@ -1,4 +1,4 @@
-"""How often `compare`, "model or framework?" and `gate` are right, in seeded studies whose truth is known.
+"""How often `compare`, "model or framework?", `gate` and `evolve` are right, in seeded studies whose truth is known.
 
     python benchmarks/simulations.py [STUDIES]
 
@@ -16,7 +16,7 @@ from scipy.special import ndtri
 
 from pitfalls.stats.attribution import attribute
 from pitfalls.stats.comparison import compare, compare_unpaired, measures_of
-from pitfalls.stats.gate import gate
+from pitfalls.stats.gate import MARGIN, Decision, Result, gate, level_of_use
 from pitfalls.stats.pairing import pair_runs
 from pitfalls.stats.split import Split
 from pitfalls.taxonomy.catalogue import PITFALLS
@@ -103,6 +103,23 @@ def gated(seed, rate, mining, held_out, resemblance=RESEMBLANCE, mining_share=No
     return gate(pair_runs(before, after, "model"), split).decision.value
 
 
+def evolved(seed, effect, margin=MARGIN, level=level_of_use, rounds=5):
+    """Whether `evolve` promotes any of five changes with this effect, all held against the same runs from 30% right.
+
+    With a margin of 1 the held-out side stops nothing, which is the worst case.
+    """
+    study = Study(seed)
+    before = study.runs(accuracy=0.3)
+    held_out_uses = 0
+    for number in range(1, rounds + 1):
+        pairing = pair_runs(before, study.runs(accuracy=0.3 + effect), "model")
+        found = gate(pairing, Split(seed), margin, levels=(level(number), level(held_out_uses + 1)))
+        held_out_uses += found.gain.result is Result.PASSED
+        if found.decision is Decision.ACCEPT:
+            return "promoted"
+    return "none promoted"
+
+
 def scenarios():
     """By name, functions from a seed to how that study came out."""
     named = {}
@@ -132,6 +149,12 @@ def scenarios():
     named["gate, from 30%, +15 everywhere, cases alike"] = partial(real_gain, resemblance=0.0)
     for share in (0.5, 0.7):
         named[f"gate, from 30%, +15 everywhere, {share:.0%} mined"] = partial(real_gain, mining_share=share)
+    named["evolve, five useless changes"] = partial(evolved, effect=0)
+    named["evolve, five useless changes, any margin"] = partial(evolved, effect=0, margin=1)
+    named["evolve, five useless changes, any margin, 5% each"] = partial(
+        evolved, effect=0, margin=1, level=lambda _: 0.05
+    )
+    named["evolve, +15 in the first round"] = partial(evolved, effect=0.15, rounds=1)
     return named
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from benchmarks.simulations import false_finding, gated, planted_drop
+from benchmarks.simulations import evolved, false_finding, gated, planted_drop
+from pitfalls.stats.gate import level_of_use
 
 pytestmark = pytest.mark.slow
 
@@ -25,3 +26,9 @@ def test_the_gate_seldom_accepts_a_change_that_does_nothing():
 
 def test_the_gate_does_not_accept_a_change_that_only_fits_its_source_cases():
     assert [gated(seed, 0.2, 0.15, -0.1) for seed in range(20)].count("accept") <= 1
+
+
+def test_five_rounds_of_useless_changes_are_paid_for():
+    assert sum(map(level_of_use, range(1, 10_000))) < 0.05
+    assert sum(evolved(seed, effect=0, margin=1) == "promoted" for seed in range(20)) <= 1
+    assert evolved(0, effect=0.25) == "promoted"

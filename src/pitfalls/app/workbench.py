@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pitfalls.app.importing.import_job import ImportReport, Progress
     from pitfalls.app.importing.label_import import Loaded
     from pitfalls.app.importing.removing import Confirm
+    from pitfalls.app.improving.evolving import EvolveReport
     from pitfalls.app.improving.study import StudyReport
     from pitfalls.runs_db.runs.run_queries import Contents
     from pitfalls.taxonomy.pitfall import Pitfall
@@ -423,7 +424,7 @@ class Workbench:
     def findings(self, view: str = "models", *, level: float = 0.25, **only: Unpack[Only]) -> "DataFrame":
         """One view of what pitfalls go along with: "models", "outcomes", "together", "steps" or "priorities".
 
-        `level` is the share of runs from which a pitfall counts as common.
+        "harness" gives the versions of a harness. `level` is the share of runs from which a pitfall counts as common.
 
         >>> study.findings("priorities")
         """
@@ -761,6 +762,51 @@ class Workbench:
         from pitfalls.app.improving.harness_folder import write_harness
 
         return write_harness(self._store, Path(dataset), Path(folder))
+
+    def evolve(
+        self,
+        dataset: PathLike,
+        harness: PathLike,
+        judge: str,
+        *,
+        confirm: Callable[[str], bool | None] = lambda question: None,
+        rounds: int = 3,
+        budget: float | None = None,
+        api_base: str | None = None,
+        model: str | None = None,
+        limit: int | None = None,
+        samples: int = 1,
+        concurrency: int = 2,
+        margin: float = 0.05,
+        cost_margin: float = 0.2,
+        announce: Callable[[str], None] = print,
+        **switches: Any,
+    ) -> "EvolveReport":
+        """Improve a harness by one lesson a round, where the gate agrees. Called again, it goes on where it `stopped`.
+
+        `confirm` is asked before each promotion; while it gives None, the change waits. `switches` are `run_agent`'s.
+
+        >>> print(study.evolve("incidents/", "harness/", "openai/gpt-4o", agent="claude", confirm=lambda _: True))
+        """
+        from pitfalls.app.improving.evolve_setup import plan_evolution
+
+        evolution = plan_evolution(
+            self._store,
+            Path(dataset),
+            Path(harness),
+            judge=judge,
+            api_base=api_base,
+            model=model,
+            limit=limit,
+            samples=samples,
+            concurrency=concurrency,
+            budget=budget,
+            margins=(margin, cost_margin),
+            switches=switches,
+            confirm=confirm,
+            announce=announce,
+        )
+        return evolution.run(rounds)
 
     @staticmethod
     def write_incidents(folder: PathLike, *, count: int = 40, seed: int = 0) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -16,13 +17,14 @@ import pandas as pd
 from pitfalls.stats.paired import ALPHA, Paired, paired_with_bounds, share_moments
 from pitfalls.stats.pairing import Pairing
 from pitfalls.stats.split import Split
+from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.taxonomy.plurals import counted
 
 MARGIN = 0.05  # the loss of accuracy that has to be ruled out
 COST_MARGIN = 0.2  # the share by which the cost of a run may grow
 
 _WORTHWHILE = 0.05  # a change is rejected as useless once a gain of this size is ruled out
-_Z_SETTLE = 1.645 + 0.842  # a one-sided test at 5% that succeeds four times in five
+_POWER = 0.8  # more cases should settle a check four times in five
 _COSTS = ("cost", "tokens", "steps", "duration")  # the first that the runs record stands for cost
 _ROUNDING = 1e-9  # a cost that grew by exactly the margin is within it
 
@@ -107,15 +109,41 @@ class Gate:
         return pd.DataFrame(rows)
 
 
-def gate(pairing: Pairing, split: Split, margin: float = MARGIN, cost_margin: float = COST_MARGIN) -> Gate:
-    """Judges the change from side a to side b. `margin` is in accuracy, `cost_margin` a share of the cost before."""
+def require_margins(margin: float, cost_margin: float) -> None:
+    if not 0 < margin <= 1 or not cost_margin >= 0:
+        raise PitfallsError("The margin must be above 0 and at most 100 points, and the cost margin 0 or more.")
+
+
+def level_of_use(use: int) -> float:
+    """How strict a check has to be when the same cases are used for this time, counted from 1.
+
+    The levels add up to 5% however many follow, so by Bonferroni's bound that is the chance that any passes wrongly.
+
+    >>> [round(level_of_use(use), 4) for use in (1, 2, 5)]
+    [0.0167, 0.0083, 0.0024]
+    """
+    return ALPHA * 2 / ((use + 1) * (use + 2))
+
+
+def gate(
+    pairing: Pairing,
+    split: Split,
+    margin: float = MARGIN,
+    cost_margin: float = COST_MARGIN,
+    levels: tuple[float, float] = (ALPHA, ALPHA),
+) -> Gate:
+    """Judges the change from side a to side b. `margin` is in accuracy, `cost_margin` a share of the cost before.
+
+    `levels` are what it takes for the gain and for "no harm" to pass. To fail takes 5% always.
+    """
+    gain_level, harm_level = levels
     case_ids = pairing.a.index.get_level_values("case_id")
     mined = np.array([split.mines(case_id) for case_id in case_ids], dtype=bool)
     mining = Pairing(pairing.a[mined], pairing.b[mined])
     held_out = Pairing(pairing.a[~mined], pairing.b[~mined])
 
-    gain = _on_whole_side(_gain, mining)
-    no_harm = _on_whole_side(partial(_no_harm, margin=margin), held_out)
+    gain = _on_whole_side(partial(_gain, level=gain_level), mining)
+    no_harm = _on_whole_side(partial(_no_harm, margin=margin, level=harm_level), held_out)
     cost = _cost(held_out, cost_margin)
 
     held_out_share = 1 - split.mining_share
@@ -156,22 +184,22 @@ def _on_whole_side(make_check: Callable[[pd.DataFrame], Check], side: Pairing) -
     return replace(check, result=Result.OPEN, reason=reason, more_cases=missing, only_missing=True)
 
 
-def _gain(cases: pd.DataFrame) -> Check:
+def _gain(cases: pd.DataFrame, level: float) -> Check:
     figures = paired_with_bounds(cases.a, cases.b)
     check = partial(Check, "gain", "accuracy", figures)
     opening = f"On the mining side, {_how_accuracy_moved(figures)}"
     one_sided_p = figures.p / 2
-    if figures.difference > 0 and one_sided_p <= ALPHA:
+    if figures.difference > 0 and one_sided_p <= level:
         return check(Result.PASSED, f"{opening}, which is more than chance explains.")
     if figures.ci_high < _WORTHWHILE:
         return check(Result.FAILED, f"{opening}, and a gain of {_WORTHWHILE * 100:g} points is ruled out.")
-    more = _more_cases(cases, lower_limit=0, upper_limit=_WORTHWHILE)
+    more = _more_cases(cases, lower_limit=0, upper_limit=_WORTHWHILE, level=level)
     reason = f"{opening}. It takes about {more:,} more cases there to tell a gain from chance."
     return check(Result.OPEN, reason, more_cases=more)
 
 
-def _no_harm(cases: pd.DataFrame, margin: float) -> Check:
-    figures = paired_with_bounds(cases.a, cases.b)
+def _no_harm(cases: pd.DataFrame, margin: float, level: float) -> Check:
+    figures = paired_with_bounds(cases.a, cases.b, lower_level=level)
     check = partial(Check, "no_harm", "accuracy", figures)
     opening = f"On the held-out side, {_how_accuracy_moved(figures)}"
     loss = f"a loss of {margin * 100:g} points"
@@ -179,7 +207,7 @@ def _no_harm(cases: pd.DataFrame, margin: float) -> Check:
         return check(Result.PASSED, f"{opening}, and {loss} is ruled out.")
     if figures.ci_high < 0:
         return check(Result.FAILED, f"{opening}. The harm is more than chance explains, and {loss} is not ruled out.")
-    more = _more_cases(cases, lower_limit=-margin, upper_limit=0)
+    more = _more_cases(cases, lower_limit=-margin, upper_limit=0, level=level)
     reason = f"{opening}. It takes about {more:,} more cases there to rule harm in or out."
     return check(Result.OPEN, reason, more_cases=more)
 
@@ -218,16 +246,17 @@ def _how_accuracy_moved(figures: Paired) -> str:
     return f"accuracy went from {figures.a:.1%} to {figures.b:.1%} over {counted(figures.pairs, 'case')}"
 
 
-def _more_cases(cases: pd.DataFrame, lower_limit: float, upper_limit: float) -> int:
+def _more_cases(cases: pd.DataFrame, lower_limit: float, upper_limit: float, level: float) -> int:
     """Cases to add until the bound clears the farther of two limits, if the difference stays as it is."""
     if len(cases) < _FEWEST_TO_PLAN_FROM:
-        return _cases_to_settle(math.sqrt(_TYPICAL_VARIANCE), _TYPICAL_EFFECT) - len(cases)
+        return _cases_to_settle(math.sqrt(_TYPICAL_VARIANCE), _TYPICAL_EFFECT, level) - len(cases)
     differences = (cases.b - cases.a).to_numpy()
     centre, spread = share_moments(differences)
     distance = max(centre - lower_limit, upper_limit - centre)
-    return max(1, _cases_to_settle(spread, distance) - len(cases))
+    return max(1, _cases_to_settle(spread, distance, level) - len(cases))
 
 
-def _cases_to_settle(spread: float, distance: float) -> int:
+def _cases_to_settle(spread: float, distance: float, level: float = ALPHA) -> int:
     """The sample size at which a mean this far from a limit is likely to clear it, by the normal approximation."""
-    return math.ceil((_Z_SETTLE * spread / distance) ** 2)
+    standard_errors = NormalDist().inv_cdf(1 - level) + NormalDist().inv_cdf(_POWER)
+    return math.ceil((standard_errors * spread / distance) ** 2)

@@ -61,17 +61,18 @@ def paired(a: ArrayLike, b: ArrayLike, *, shares: bool = True) -> Paired:
     return replace(means, ci_low=lower_end(differences), ci_high=0 - lower_end(-differences), p=test(differences))
 
 
-def paired_with_bounds(a: ArrayLike, b: ArrayLike, *, shares: bool = True) -> Paired:
+def paired_with_bounds(a: ArrayLike, b: ArrayLike, *, shares: bool = True, lower_level: float = ALPHA) -> Paired:
     """The gate's figures: the sign-flip test, and a one-sided 95% bound on each side to hold against a margin.
 
     Shares get the bounds of Bonett and Price (2012), which rule out a loss with fewer cases than exact ones do.
-    Other values get those of the paired t interval.
+    Other values get those of the paired t interval. A `lower_level` below 5% makes the lower bound surer.
     """
     means, differences = _means_and_differences(a, b)
     if not means.pairs:
         return means
     interval = _bonett_price_interval if shares else _t_interval
-    low, high = interval(differences, 1 - ALPHA)
+    low, _ = interval(differences, 1 - lower_level)
+    _, high = interval(differences, 1 - ALPHA)
     return replace(means, ci_low=float(low), ci_high=float(high), p=sign_flip(differences))
 
 

@@ -3,6 +3,8 @@ from playwright.sync_api import expect
 from pitfalls.app.importing.storing import add_runs
 from pitfalls.app.judging.store_pitfalls import catalogue
 from pitfalls.runs_db.proposals.stored_lessons import accepted_lessons
+from pitfalls.runs_db.proposals.trials import save_trial
+from pitfalls.taxonomy.trial import Trial
 from tests.app.improving.test_discovering import discover, note_runs
 from tests.app.improving.test_lessons import MINED, a_case_run, a_proposal, coach
 from tests.browsing import settle
@@ -54,3 +56,24 @@ def test_from_a_proposal_to_an_export_and_a_new_pitfall(store, cli, dashboard, p
     click("Take back")
     expect(page.get_by_text("Rejected", exact=True)).to_be_visible()
     assert "hasty" not in [pitfall.id for pitfall in catalogue(store)]
+
+
+def test_the_harness_view_shows_each_version_with_its_change_and_the_gates_word(store, dashboard, page):
+    runs = []
+    for version, rights in {"hfirst": [True, False], "hsecond": [True, True], "hthird": [False, False]}.items():
+        made_with = {"config": f"claude+harness-{version}", "settings": {"agent": "claude", "harness": version}}
+        for case, right in zip(MINED, rights, strict=False):
+            runs.append(a_case_run(case, right=right, id=f"{version}-{case}", model="m", domain="shop", **made_with))
+    add_runs(store, runs)
+    tried = {"dataset": "shop", "agent": "claude", "model": "m", "lesson": "l", "before": "hfirst", "runs": 2}
+    save_trial(store, Trial(number=1, after="hsecond", change=f"Adds: {MARKUP}", outcome="promoted", **tried))
+    save_trial(
+        store, Trial(number=2, after="hthird", change="Adds: x", outcome="rejected", verdict="It fell.", **tried)
+    )
+
+    page.goto(f"{dashboard}/improve?view=harness")
+    expect(page.get_by_text(f"Adds: {MARKUP}")).to_be_visible()
+    expect(page.get_by_text("It fell.")).to_be_visible()
+    expect(page.get_by_text("Mining side: 50% right of 2")).to_be_visible()
+    expect(page.locator(".pf-heat thead th")).to_have_text(["hfirst", "hsecond"])
+    expect(page.locator(".pf-heat tfoot td")).to_have_text(["50%", "100%"])

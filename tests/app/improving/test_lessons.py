@@ -204,3 +204,22 @@ def test_lessons_start_from_the_pitfall_that_most_often_decided(store, cli):
 
     assert [causes[case] for case in contrasted(1)] == ["timestamp_error"]
     assert contrasted(3) <= set(causes)
+
+
+def test_a_reviewers_correction_stands_in_for_a_right_run_on_the_mining_side_alone(store, cli):
+    add_runs(store, [a_case_run(case, right=False) for case in (*MINED[:2], HELD_OUT[0])])
+    assert "nothing to contrast" in cli("lessons", "--judge", "openai/j", status=1).stderr
+
+    def correct(case, note):
+        label = a_label(f"{case}-False", "incomplete_exploration", "present", origin="human", reason=note)
+        add_labels(store, [label])
+
+    correct(MINED[0], "It was the disk, in row 31.")
+    correct(HELD_OUT[0], "A held-out secret.")
+    (lesson,), (request,) = mine(cli, a_proposal())
+    assert (lesson["text"], lesson["run_ids"]) == (RULE, f"{MINED[0]}-False")
+    assert "incomplete exploration: present. It was the disk, in row 31." in request["messages"][1]["content"]
+
+    assert mine(cli, a_proposal())[1] == []
+    correct(MINED[0], "On second thought, the filter hid it.")
+    assert "the filter hid it" in mine(cli, a_proposal())[1][0]["messages"][1]["content"]

@@ -30,12 +30,22 @@ class View(StrEnum):
     TOGETHER = "together"
     STEPS = "steps"
     PRIORITIES = "priorities"
+    HARNESS = "harness"
 
 
 _BY_OUTCOME = ["pitfall", "failed_runs", "failed_rate", "right_runs", "right_rate"]
 _BRIEF = {
     View.OUTCOMES: [*_BY_OUTCOME, "difference", "ci_low", "ci_high", "uses_truth"],
     View.PRIORITIES: [*_BY_OUTCOME, "uses_truth", "priority", "support"],
+    View.HARNESS: [
+        "config",
+        "outcome",
+        "mining_runs",
+        "mining_accuracy",
+        "held_out_runs",
+        "held_out_accuracy",
+        "change",
+    ],
 }
 
 
@@ -99,6 +109,7 @@ def findings(
     together    which pitfalls occur in the same runs
     steps       where it first appears, and its rate per step
     priorities  what to try first, with remedies and their evidence
+    harness     accuracy by version of a harness, and what the gate said
     """
     table = workbench.findings(view, level=level / 100, **only)
     out.write(table, percent=share_columns.FINDINGS, brief=_brief_findings(view, table))

@@ -15,11 +15,18 @@ from pitfalls.classifiers.proposals.duplicates import TOPIC, find_duplicates
 from pitfalls.classifiers.proposals.similar_incidents import similar_pairs
 from pitfalls.llm.asking import Asker
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
-from pitfalls.runs_db.proposals.contrast_pairs import contrasted, mark_contrasted, pairs_to_contrast, runs_to_pair
+from pitfalls.runs_db.proposals.contrast_pairs import (
+    contrasted,
+    corrections,
+    mark_contrasted,
+    pairs_to_contrast,
+    runs_to_pair,
+)
 from pitfalls.runs_db.proposals.stored_lessons import accepted_lessons, add_lessons, load_lessons, merge_lessons
 from pitfalls.runs_db.runs.run_queries import load_runs
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.errors import PitfallsError
+from pitfalls.taxonomy.ids import stable_id
 from pitfalls.taxonomy.lesson import Lesson, Status, in_force
 from pitfalls.taxonomy.run import Run
 
@@ -27,6 +34,7 @@ PAIRS = 20  # by default; they give about as many lessons as a person will read 
 _NEW_A_CALL = 80  # proposals that one call looks through for duplicates
 _KNOWN_A_CALL = 200  # earlier lessons that it holds them against
 _PAIRS_LOADED = 50  # at a time
+_FAILED = ("wrong", "partial")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +42,11 @@ class _Plan:
     """What must be known to ask the same again, when responses come back in a file."""
 
     coach: Coach
-    pairs: Sequence[tuple[str, str]]  # the ids of a failed run and of a right one
+    pairs: Sequence[tuple[str, str]]  # the ids of a failed run and of a right one, or "" for none
+
+
+class NothingToContrast(PitfallsError):
+    """No failed run of the mining side has a right run or a correction to be held against."""
 
 
 def mine_lessons(
@@ -44,22 +56,32 @@ def mine_lessons(
     *,
     filters: Filters = ALL_RUNS,
     limit: int = PAIRS,
+    unpaired: bool = False,
     context: int | None = None,
     progress: Callable[[JobReport], None] = lambda _: None,
     stop: threading.Event | None = None,
 ) -> tuple[str, JobReport]:
-    """Contrasts the pairs that are left, then merges duplicates. Gives a summary, and what became of the calls."""
+    """Contrasts the pairs that are left, then merges duplicates. Gives a summary, and what became of the calls.
+
+    With `unpaired`, failed runs that no right run is like fill up the limit, each held against its truth.
+    """
 
     def plan() -> _Plan:
-        pairs = _pairs(store, filters, limit)
+        cases = mining_cases(store)
+        corrected = corrections(store, cases, filters)
+        partners = dict(_pairs(store, cases, filters, limit))
+        for failed in runs_to_pair(store, cases, filters, _FAILED) if unpaired else ():
+            partners.setdefault(failed, "")
+        pairs = [(failed, partners.get(failed, "")) for failed in corrected | partners][:limit]
         if not pairs:
-            raise PitfallsError(
+            raise NothingToContrast(
                 "There is nothing to contrast. On the mining side, it takes a failed run with steps, and a right "
-                "one with the same case, service, alert or kind of fault. "
+                "one with the same case, service, alert or kind of fault, or a reviewer's correction. "
                 "You can still write a lesson: pitfalls lessons add TEXT"
             )
         accepted = in_force(accepted_lessons(store))
-        coach = Coach(model=model, catalogue=catalogue(store), accepted=accepted, context=context)
+        notes = {failed: corrected[failed] for failed, _ in pairs if failed in corrected}
+        coach = Coach(model=model, catalogue=catalogue(store), accepted=accepted, context=context, corrections=notes)
         return _Plan(coach, pairs)
 
     with ModelJob(store, calls, progress, stop, context) as job:
@@ -67,7 +89,7 @@ def mine_lessons(
         chosen = planned(store, "lessons", _Plan, plan if model else None, calls)
         before = {lesson.id for lesson in load_lessons(store)}
         done = contrasted(store, chosen.coach.model)
-        left = [(failed, right) for failed, right in chosen.pairs if failed not in done]
+        left = [(failed, right) for failed, right in chosen.pairs if _reading(chosen.coach, failed) not in done]
         dropped = _contrast(store, job, chosen.coach, left)
         read = job.report.done
         if not (job.report.left or job.report.stopped):
@@ -85,14 +107,19 @@ def mine_lessons(
     return " ".join(sentences), job.report
 
 
-def _pairs(store: Store, filters: Filters, limit: int) -> list[tuple[str, str]]:
+def _reading(coach: Coach, failed: str) -> str:
+    """What marks a failed run as contrasted. One that a reviewer corrects afterwards is read again."""
+    findings = coach.corrections.get(failed)
+    return f"{failed} {stable_id(*findings, prefix='c')}" if findings else failed
+
+
+def _pairs(store: Store, cases: Sequence[str], filters: Filters, limit: int) -> list[tuple[str, str]]:
     """Those of the same case or kind of fault, and where these are too few, incidents that are only alike."""
-    cases = mining_cases(store)
     pairs: list[tuple[str, str]] = list(pairs_to_contrast(store, cases, filters, limit))
     if len(pairs) >= limit:
         return pairs
     paired_cases = {run.case_id for run in load_runs(store, [failed for failed, _ in pairs], steps=False)}
-    failed = load_runs(store, runs_to_pair(store, cases, filters, ["wrong", "partial"]), steps=False)
+    failed = load_runs(store, runs_to_pair(store, cases, filters, _FAILED), steps=False)
     right = load_runs(store, runs_to_pair(store, cases, ALL_RUNS, ["right"]), steps=False)
     pairs += similar_pairs([run for run in failed if run.case_id not in paired_cases], right)
     return pairs[:limit]
@@ -117,21 +144,23 @@ def _contrast(store: Store, job: ModelJob, coach: Coach, pairs: Sequence[tuple[s
             dropped += contrast.dropped
         with store.writing():
             add_lessons(store, proposals)
-            mark_contrasted(store, coach.model, [contrast.failed_run for contrast in contrasts])
+            mark_contrasted(store, coach.model, [_reading(coach, contrast.failed_run) for contrast in contrasts])
 
     job.run(_loaded(store, job, pairs), len(pairs), coach.contrast, save)
     return dropped
 
 
-def _loaded(store: Store, job: ModelJob, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, tuple[Run, Run]]]:
+def _loaded(
+    store: Store, job: ModelJob, pairs: Sequence[tuple[str, str]]
+) -> Iterator[tuple[str, tuple[Run, Run | None]]]:
     """Each pair's runs, under the failed run's id."""
     for start in range(0, len(pairs), _PAIRS_LOADED):
         some = pairs[start : start + _PAIRS_LOADED]
         ids = list(chain.from_iterable(some))
         runs = {run.id: run for run in load_runs(store, ids)}
         for failed, right in some:
-            if failed in runs and right in runs:
-                yield failed, (runs[failed], runs[right])
+            if failed in runs and (right in runs or not right):
+                yield failed, (runs[failed], runs.get(right))
             else:
                 job.report.failed[failed] = "A run of this pair has been removed."
 

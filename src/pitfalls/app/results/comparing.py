@@ -18,7 +18,6 @@ from pitfalls.stats import comparison
 from pitfalls.stats import gate as gating
 from pitfalls.stats.paired import ALPHA
 from pitfalls.taxonomy.choices import member
-from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.taxonomy.run_names import UNNAMED_CASE
 
 _FEW_CASES = 30
@@ -138,8 +137,7 @@ def gate(
     cost_margin: float = gating.COST_MARGIN,
 ) -> tuple[gating.Gate, list[str]]:
     """Whether to keep a change, and the caveats. The margins are fractions: 0.05 is five points."""
-    if not 0 < margin <= 1 or not cost_margin >= 0:
-        raise PitfallsError("The margin must be above 0 and at most 100 points, and the cost margin 0 or more.")
+    gating.require_margins(margin, cost_margin)
     sides = pair_sides(store, before, after, filters)
     return gating.gate(sides.pairing, fixed_split(store), margin, cost_margin), sides.caveats
 

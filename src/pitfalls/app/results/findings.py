@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from pitfalls.app.judging.store_pitfalls import catalogue
+from pitfalls.app.results.harness_versions import harness_versions
 from pitfalls.app.results.rate_tables import rates
 from pitfalls.app.results.readable import finding_meaning
 from pitfalls.app.results.table_notes import notes_of, with_notes
@@ -20,7 +21,9 @@ from pitfalls.taxonomy.errors import PitfallsError
 
 
 def findings(store: Store, view: str, filters: Filters, level: float) -> pd.DataFrame:
-    """One of the five views. `level` is the share of runs from which a pitfall counts as common."""
+    """One of the views. `level` is the share of runs from which a pitfall counts as common."""
+    if view == "harness":
+        return harness_versions(store, filters)
     table = _view(store, view, filters, level)
     if view == "together":
         return table
@@ -44,7 +47,9 @@ def _view(store: Store, view: str, filters: Filters, level: float) -> pd.DataFra
         case "priorities":
             table = priorities(_by_outcome(store, filters), catalogue(store))
             return with_notes(table, ["No failed run has a pitfall yet."] if table.empty else [])
-    raise PitfallsError(f'There is no view "{view}". Choose from: models, outcomes, together, steps, priorities.')
+    raise PitfallsError(
+        f'There is no view "{view}". Choose from: models, outcomes, together, steps, priorities, harness.'
+    )
 
 
 def _decisive_first(table: pd.DataFrame, all_rates: pd.DataFrame) -> pd.DataFrame:

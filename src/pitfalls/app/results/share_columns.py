@@ -18,6 +18,7 @@ AUDIT_PLAN = ("judge_95", "judge_85", "no_judge")
 BASELINE = ("agent", "guesser", "constant", "difference", "ci_low", "ci_high")
 CHANGED_CASES = ("a", "b")
 FINDINGS = (
+    *(f"{side}_{figure}" for side in ("mining", "held_out") for figure in ("accuracy", "low", "high")),
     "lowest_rate",
     "highest_rate",
     "lowest_bound",

@@ -1,7 +1,7 @@
 """Asking a model where a failed run and a right one part, and what the agent should learn. For `pitfalls lessons`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -113,6 +113,7 @@ class Coach:
     catalogue: Sequence[Pitfall]
     accepted: Sequence[Lesson] = ()
     context: int | None = None  # tokens; by default what litellm's table says
+    corrections: Mapping[str, Sequence[str]] = field(default_factory=dict)  # what reviewers found, by failed run
 
     @cached_property
     def _system(self) -> str:
@@ -122,30 +123,34 @@ class Coach:
             paragraphs += ["# Accepted lessons", frame([(lesson.id, lesson.rule) for lesson in self.accepted])]
         return "\n\n".join(paragraphs)
 
-    def contrast(self, pair: tuple[Run, Run], asker: Asker) -> Contrast:
-        """The lessons that the model draws from a failed run and a right one, in that order."""
+    def contrast(self, pair: tuple[Run, Run | None], asker: Asker) -> Contrast:
+        """The lessons that the model draws from a failed run, beside a right one and a correction if it has them."""
         failed, right = pair
         context = self.context or facts_of(self.model).context or ASSUMED_CONTEXT
         room_for_both = int(context * 0.7) - estimate_tokens(self._system)
         room = min(_MOST_TOKENS, room_for_both // 2)
-        briefed = replace(right, briefing="") if right.briefing == failed.briefing else right
-        kinship = "the same case" if failed.case_id == right.case_id else "another case that is like it"
-        text = (
-            f"The failed run:\n\n{frame(_sections(failed, room))}\n\n"
-            f"The right run, on {kinship}:\n\n{frame(_sections(briefed, room))}\n\n"
-            "Where do they part, and what should the agent learn?"
-        )
+        parts = [f"The failed run:\n\n{frame(_sections(failed, room))}"]
+        if right:
+            briefed = replace(right, briefing="") if right.briefing == failed.briefing else right
+            kinship = "the same case" if failed.case_id == right.case_id else "another case that is like it"
+            parts.append(f"The right run, on {kinship}:\n\n{frame(_sections(briefed, room))}")
+        else:
+            parts.append("There is no right run. Hold this one against its truth, and leave `right` empty.")
+        if findings := self.corrections.get(failed.id):
+            correction = frame([("reviewer", finding[:_LONGEST_WHY]) for finding in findings])
+            parts.append(f"A reviewer corrected the failed run's diagnosis:\n\n{correction}")
+        text = "\n\n".join([*parts, "Where do they part, and what should the agent learn?"])
         messages = (Message("system", self._system), Message("user", text))
         request = Request(topic=failed.id, model=self.model, messages=messages, schema=_SCHEMA)
         return asker.ask(request, partial(self._read, failed, right))
 
-    def _read(self, failed: Run, right: Run, reply: str) -> Contrast:
+    def _read(self, failed: Run, right: Run | None, reply: str) -> Contrast:
         entries = objects_in(json_object(reply, ["lessons"])["lessons"])[:_MOST_LESSONS]
         proposals = []
         for entry in entries:
             lesson = self._lesson(entry, failed)
             mistake = _sources(failed, entry.get("failed"), failed=True)
-            better = _sources(right, entry.get("right"), failed=False)
+            better = _sources(right, entry.get("right"), failed=False) if right else []
             if lesson and mistake:
                 proposals.append((lesson, mistake + better))
         return Contrast(failed.id, proposals, len(entries) - len(proposals))

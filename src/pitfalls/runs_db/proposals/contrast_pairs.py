@@ -11,6 +11,7 @@ import msgspec
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.labels.decisive_steps import decisive_steps_sql
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.decisive import DECISIVE
 from pitfalls.taxonomy.diagnosis import Truth
 
 _IN_CASES = "case_key IN (SELECT unnest($cases::VARCHAR[]))"
@@ -85,6 +86,28 @@ def pairs_to_contrast(store: Store, cases: Sequence[str], filters: Filters, limi
     with store.reading() as db:
         rows = db.rows(query, parameters | {"cases": list(cases), "limit": limit})
     return [ContrastPair(failed, right) for failed, right in rows]
+
+
+def corrections(store: Store, cases: Sequence[str], filters: Filters) -> dict[str, list[str]]:
+    """What reviewers say went wrong, by failed run: the step that lost it, or a note with a grade or a pitfall."""
+    where, parameters = filters.where()
+    query = f"""
+        SELECT run_id, list(
+            concat(replace(pitfall, '_', ' '), ': ', verdicts.verdict, ' at step ' || verdicts.first_step,
+                   ', through ' || nullif(labels.cause, ''), '. ' || nullif(reason, ''))
+            ORDER BY pitfall
+        )
+        FROM verdicts
+        JOIN labels USING (run_id, pitfall, label_id)
+        WHERE verdicts.origin = 'human' AND verdicts.verdict IN ('present', 'partial', 'wrong')
+          AND (reason <> '' OR pitfall = '{DECISIVE}')
+          AND run_id IN (
+              SELECT run_id FROM runs r WHERE {_CAN_TEACH} AND {where} AND outcome IN ('wrong', 'partial')
+          )
+        GROUP BY run_id
+        ORDER BY min(label_id)"""
+    with store.reading() as db:
+        return dict(db.rows(query, parameters | {"cases": list(cases)}))
 
 
 def runs_to_pair(store: Store, cases: Sequence[str], filters: Filters, outcomes: Sequence[str]) -> list[str]:

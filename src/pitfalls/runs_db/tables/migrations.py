@@ -114,6 +114,10 @@ def add_table_of_edge_checks(db: Connection) -> None:
     schema.create_table(db, "edge_checks")
 
 
+def add_table_of_trials(db: Connection) -> None:
+    schema.create_table(db, "trials")
+
+
 # For each format, the steps that lead to it from the one before, in order.
 STEPS: dict[int, list[MigrationStep]] = {
     2: [  # not released yet
@@ -130,6 +134,7 @@ STEPS: dict[int, list[MigrationStep]] = {
         add_what_scores_rest_on,
         add_table_of_kept_truth,
         add_table_of_edge_checks,
+        add_table_of_trials,
     ],
 }
 

@@ -100,5 +100,24 @@ class ContrastRow(SQLModel, table=True):
 
     __tablename__ = "contrasts"
 
-    run_id: str = Field(primary_key=True)
+    run_id: str = Field(primary_key=True)  # followed by a fingerprint of a reviewer's correction, if it had one
     author: str = Field(primary_key=True)  # the model, with its prompt's version
+
+
+class TrialRow(SQLModel, table=True):
+    """A taxonomy.trial.Trial, whose fields are explained there."""
+
+    __tablename__ = "trials"
+
+    dataset: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    agent: str
+    model: str
+    lesson: str
+    change: str
+    before: str
+    after: str
+    runs: int
+    held_out_use: int
+    outcome: str
+    verdict: str

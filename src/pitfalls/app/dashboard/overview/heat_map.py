@@ -26,8 +26,10 @@ class _Cell:
     address: str  # of the runs behind it
 
 
-def heat_map(rates: pd.DataFrame, scores: pd.DataFrame, by: str, catalogue: Sequence[Pitfall]) -> None:
-    """Pitfalls down, the groups of `by` across, and each group's accuracy last."""
+def heat_map(
+    rates: pd.DataFrame, scores: pd.DataFrame, by: str, catalogue: Sequence[Pitfall], names: Sequence[str] = ()
+) -> None:
+    """Pitfalls down, the groups of `by` across, and each group's accuracy last. `names` replace the groups' own."""
     groups = list(scores[by])
     runs = links.current().on("runs")
     rows = {(row[by], row["pitfall"]): row for row in rates.to_dict("records")}
@@ -36,7 +38,9 @@ def heat_map(rates: pd.DataFrame, scores: pd.DataFrame, by: str, catalogue: Sequ
         cells = [_rate_cell(rows[group, pitfall.id], by, pitfall, runs) for group in groups]
         lines.append((pitfall.name, cells))
     accuracy = [_accuracy_cell(row, by, runs) for row in scores.to_dict("records")]
-    st.html(render("dashboard/overview/heat_map.html", groups=short_names(groups), lines=lines, accuracy=accuracy))
+    st.html(
+        render("dashboard/overview/heat_map.html", groups=short_names(names or groups), lines=lines, accuracy=accuracy)
+    )
 
 
 def _rate_cell(row: Mapping[Any, Any], by: str, pitfall: Pitfall, runs: View) -> _Cell:
