@@ -1,6 +1,6 @@
 """How long `pitfalls import` and `pitfalls --help` take, each as a fresh process.
 
-    python benchmarks/import_speed.py FOLDER_OF_OPENRCA_RUNS [--runs 1675 16750] [--keep DIR]
+    python benchmarks/import_speed.py FOLDER_OF_OPENRCA_RUNS [--runs 1675 6700 16750] [--keep DIR]
 
 The real runs are imported as they are, and then copied up to each size. Every copy has another model, other times,
 other numbers in all its outputs, and its prose in an alphabet of its own, so that copies do not compress into each
@@ -13,7 +13,6 @@ import json
 import os
 import random
 import re
-import shutil
 import string
 import subprocess
 import sys
@@ -30,7 +29,7 @@ import pitfalls
 
 NUMBERS = re.compile(r"(?<=\d\.)\d{3,}|(?:(?<![\w\\])|(?<=\\n))\d{7,}")
 PROSE = re.compile(r"(?<= )[a-z]+(?= )")
-YEAR_OF_LAUNCH = re.compile(r"20\d\d(?=-\d\d-\d\d(?:_| [\d:.]+\x1b))")
+YEAR_OF_LAUNCH = re.compile(r"2\d\d\d(?=-\d\d-\d\d(?:_| [\d:.]+\x1b))")
 RESULT_TABLES = "agent-*gpt-4o.csv"
 READERS = (
     "taxonomy/scoring/*.py",
@@ -89,6 +88,14 @@ def write_copies(data, size, target):
             path.write_text(varied(file.read_text("utf-8"), copy, kept), "utf-8")
 
 
+def write_new_log(folder, target):
+    """The log of a run that the folder lacks: one of its own, launched in another year."""
+    log = min(folder.rglob("history/*.log"))
+    new_log = target / "new.log"
+    new_log.write_text(YEAR_OF_LAUNCH.sub("1999", log.read_text("utf-8")), "utf-8")
+    return new_log
+
+
 def timed(*arguments):
     """Run `pitfalls` with these arguments."""
     start = time.perf_counter()
@@ -116,8 +123,8 @@ def measure_import(folder, repeats):
             firsts.append(timed("import", folder, "--db", store))
             agains.append(timed("import", folder, "--db", store))
             store_bytes = store.stat().st_size
-            new_file = shutil.copy(min(folder.rglob("history/*.log")), Path(scratch, "new.log"))
-            with_new_file.append(timed("import", folder, new_file, "--db", store))
+            with_new_file.append(timed("import", folder, write_new_log(folder, Path(scratch)), "--db", store))
+            assert " 1 added" in with_new_file[-1].last_line
     best = min(firsts)
     runs = int(re.search(r"([\d,]+) added", best.last_line)[1].replace(",", ""))
     return {
@@ -125,6 +132,8 @@ def measure_import(folder, repeats):
         "seconds": round(best.seconds, 2),
         "again_seconds": round(min(agains).seconds, 2),
         "one_new_file_seconds": round(min(with_new_file).seconds, 2),
+        "one_new_file_share": round(min(with_new_file).seconds / best.seconds, 3),
+        "files": sum(path.is_file() for path in folder.rglob("*")),
         "peak_mb": round(max(first.peak_mb for first in firsts)),
         "store_kb_per_run": round(store_bytes / runs / 1000, 1),
     }
@@ -133,7 +142,7 @@ def measure_import(folder, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--runs", type=int, nargs="*", default=[1675, 16750])
+    parser.add_argument("--runs", type=int, nargs="*", default=[1675, 6700, 16750])
     parser.add_argument("--keep", type=Path, help="keep the copies here, and use those that are there")
     arguments = parser.parse_args()
     quickest_help = min(timed("--help") for _ in range(5))

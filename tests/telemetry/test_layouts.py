@@ -98,3 +98,27 @@ def test_a_broken_line_is_said_and_costs_no_other():
         telemetry.load(Kind.LOGS)
         assert list(telemetry.db.table("logs").df().text) == 4 * ["fine"]
     assert dataset.notes()[0].endswith("a.csv: broken lines that were left out: 2, from line 3 on.")
+
+
+REQUEST = otlp("Spans", "spans", SPAN)
+
+
+@pytest.mark.parametrize(
+    ("parts", "broken"),
+    [
+        ([REQUEST, "", REQUEST, REQUEST[:-30]], 1),
+        ([REQUEST[:-30], REQUEST, REQUEST[:50] + REQUEST, REQUEST, ""], 2),
+        (2 * [json.dumps(json.loads(REQUEST), indent=1)], 0),
+    ],
+    ids=["torn at the end", "torn before and between", "indented"],
+)
+def test_a_torn_line_of_otlp_is_said_and_costs_no_other(parts, broken):
+    Path("data").mkdir()
+    Path("data/a.json").write_text("\n".join(parts))
+    dataset = TelemetryFolder.at(Path("data"))
+    with dataset.reading(dataset.recordings[0], [Period(NOW, NOW + 1)]) as telemetry:
+        telemetry.load(Kind.SPANS)
+        telemetry.load(Kind.LOGS)
+        assert len(telemetry.db.table("spans").df()) == 2
+    said = [note.partition("a.json: ")[2] for note in dataset.notes()]
+    assert said == ([f"broken lines that were left out: {broken}."] if broken else [])

@@ -67,7 +67,8 @@ def _within(requests: pd.DataFrame, periods: Sequence[Period]) -> "pd.Series[boo
 
 def _with_parents(requests: pd.DataFrame) -> pd.DataFrame:
     keys = pd.Index(requests["trace_id"] + " " + requests["request_id"])
-    return requests.assign(parent=keys.get_indexer(pd.Index(requests["trace_id"] + " " + requests["parent_request"])))
+    parent_ids = requests["parent_request"].astype(str)  # the column has no type if no service calls another
+    return requests.assign(parent=keys.get_indexer(pd.Index(requests["trace_id"] + " " + parent_ids)))
 
 
 def _with_excesses(requests: pd.DataFrame) -> pd.DataFrame:

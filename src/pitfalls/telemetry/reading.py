@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import duckdb
 import pandas as pd
 
 from pitfalls.taxonomy.scoring.graphs import plain_name
-from pitfalls.telemetry.recording import COLUMNS, CSV_TABLE, Kind, Recording, Source
+from pitfalls.telemetry.recording import COLUMNS, CSV_TABLE, JSON_LINES_TABLE, Kind, Recording, Source, json_lines_table
 from pitfalls.telemetry.requests import REQUESTS
 
 MARGIN = 60.0  # seconds read beyond a period, so that a trace that crosses its end is whole
@@ -49,6 +50,7 @@ class Telemetry:
         self.db.execute("SET enable_progress_bar = false")
         self._wanted = f"(fault_free OR {during_any(period.widened(MARGIN) for period in periods)})"
         self._has_requests = False
+        self._checked_files: set[Path] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -137,6 +139,8 @@ class Telemetry:
             return
         if CSV_TABLE in source.query:
             self._say_broken_lines(source)
+        elif JSON_LINES_TABLE in source.query:
+            self._say_broken_json_lines(source.file)
         self.db.execute(f"INSERT INTO {source.kind} FROM arrived")
         first, last = self.db.execute("SELECT min(time), max(time) FROM arrived").fetchall()[0]
         if first is not None:
@@ -147,6 +151,15 @@ class Telemetry:
         if lines:
             self.problems.append(f"{source.file}: broken lines that were left out: {lines:,}, from line {first:,} on.")
             self.db.execute("DELETE FROM reject_errors")
+
+    def _say_broken_json_lines(self, file: Path) -> None:
+        """Once, though the file is read for each kind."""
+        if file in self._checked_files:
+            return
+        self._checked_files.add(file)
+        query = f"SELECT count(*) - count(json) FROM {json_lines_table(file)}"
+        if lines := self.db.execute(query).fetchall()[0][0]:
+            self.problems.append(f"{file}: broken lines that were left out: {lines:,}.")
 
 
 def _is_a_pods(name: str) -> bool:

@@ -9,6 +9,9 @@ _HEADER_BYTES = 64 * 1024
 # An expression for a pod's name without the hashes of its ReplicaSet and its own.
 SERVICE_OF_POD = "regexp_replace({}, '-[a-z0-9]{{5,10}}-[a-z0-9]{{5}}$', '')"
 CSV_TABLE = "CSV_FILE"  # in a query, what follows FROM for a CSV file. Every cell is text.
+JSON_TABLE = "JSON_FILE"  # likewise for JSON values, each in the column `json`
+JSON_LINES_TABLE = "JSON_LINES_FILE"  # and for a value on each line. A broken line is NULL.
+LARGEST_JSON = 2**26  # bytes of one value
 
 
 class Kind(StrEnum):
@@ -47,7 +50,7 @@ class Source:
 
     kind: Kind
     file: Path
-    query: str  # a SELECT of the kind's COLUMNS, from CSV_TABLE or with FILE for the file's name
+    query: str  # a SELECT of the kind's COLUMNS, from one of the tables above or with FILE for the file's name
     fault_free: bool = False  # the dataset says that nothing was injected meanwhile
 
     @property
@@ -58,6 +61,10 @@ class Source:
         name = literal(str(self.file.resolve()))
         if CSV_TABLE in self.query:
             query = self.query.replace(CSV_TABLE, _csv_table(name, header_of(self.file)))
+        elif JSON_LINES_TABLE in self.query:
+            query = self.query.replace(JSON_LINES_TABLE, json_lines_table(self.file))
+        elif JSON_TABLE in self.query:
+            query = self.query.replace(JSON_TABLE, _json_table(name, "format = 'unstructured'"))
         else:
             query = self.query.replace("FILE", name)
         return f"SELECT {typed}, {self.fault_free} AS fault_free FROM ({query}) AS source({', '.join(columns)})"
@@ -82,6 +89,14 @@ def _csv_table(name: str, headings: list[str]) -> str:
     columns = ", ".join(f"{literal(heading)}: 'VARCHAR'" for heading in headings or ["nothing"])
     dialect = """delim = ',', quote = '"', escape = '"', store_rejects = true"""
     return f"read_csv({name}, auto_detect = false, header = true, columns = {{{columns}}}, {dialect})"
+
+
+def json_lines_table(file: Path) -> str:
+    return _json_table(literal(str(file.resolve())), "format = 'newline_delimited', ignore_errors = true")
+
+
+def _json_table(name: str, options: str) -> str:
+    return f"read_json_objects({name}, {options}, maximum_object_size = {LARGEST_JSON})"
 
 
 def wide_metrics(leading: str, time: str, service: str = "service", name: str = "name") -> str:

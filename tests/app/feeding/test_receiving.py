@@ -27,6 +27,7 @@ from tests.browsing import free_port
 from tests.builders import a_label
 from tests.importers.one_run import chat, genai, otlp, said, span
 from tests.importers.reading import only_run, write
+from tests.importers.test_fuzzing import ROUNDS, damaged, mutated
 from tests.traced_agent import PROTOBUF, eventually, listening, request_of, spans_of
 
 JSON = {"Content-Type": "application/json"}
@@ -175,6 +176,17 @@ def test_bad_requests_are_refused_and_each_kind_is_told_once(store, study, monke
         shutil.rmtree(f"{store.path}.inbox/otlp/batches")
         assert post(good).status_code == 503
     assert sum("larger than" in line for line in said) == 1
+
+
+def test_a_mutated_request_is_taken_or_refused(store):
+    rng, protobuf, said = random.Random(0), request_of(spans_of("INC-1")), []
+    statuses = set()
+    with receiving(said) as post:
+        for _ in range(ROUNDS):
+            statuses.add(post(damaged(protobuf, rng)).status_code)
+            statuses.add(post(mutated([rng.choice(genai())], rng), JSON).status_code)
+    assert statuses == {200, 400}
+    assert not [line for line in said if "fault of its own" in line]
 
 
 def test_a_token_is_needed_once_it_is_given_and_beyond_loopback(study, cli):

@@ -4,11 +4,12 @@ import gzip
 import json
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from pitfalls.app.importing import file_reading
 from pitfalls.app.importing.import_job import import_paths
-from pitfalls.importers.files import json_files, source
+from pitfalls.importers.files import json_files, source, workbooks
 from pitfalls.runs_db.runs.run_queries import load_runs, run_ids
 from tests.importers.files.test_listing import zipped
 
@@ -60,6 +61,14 @@ def test_a_bad_first_line_costs_no_other(store, monkeypatch, others, output, cau
     assert len(cases) == others
     assert "runs.jsonl: line 1: " in report
     assert cause in report
+
+
+def test_a_workbook_is_measured_unpacked(store, monkeypatch):
+    monkeypatch.setattr(workbooks, "MOST_TEXT_BYTES", 25_000)
+    book = openpyxl.Workbook()
+    book.active.append(["x" * 30_000])
+    book.save("sheet.xlsx")
+    assert "sheet.xlsx: larger than 256 MB unpacked" in str(import_paths(store, ["sheet.xlsx"]))
 
 
 def test_a_run_past_the_limits_is_left_out_alone(store, monkeypatch):

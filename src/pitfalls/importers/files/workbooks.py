@@ -2,9 +2,11 @@
 
 import csv
 import io
+import zipfile
 from datetime import date, datetime, time
 from typing import NamedTuple
 
+from pitfalls.importers.files.source import MOST_TEXT_BYTES, TOO_LARGE
 from pitfalls.taxonomy.errors import UnreadableFile
 
 WORKBOOK_MEMBER = "xl/workbook.xml"  # a zip that has this is an .xlsx
@@ -21,9 +23,11 @@ def first_sheet(workbook: bytes) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
+        if _unpacked_size(workbook) > MOST_TEXT_BYTES:
+            raise UnreadableFile(f"{TOO_LARGE} unpacked; split it")
         book = CalamineWorkbook.from_filelike(io.BytesIO(workbook))
         sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, ValueError, NotImplementedError) as error:
         raise UnreadableFile(f"it is no workbook that can be read ({error})") from None
     filled = [sheet for sheet in sheets if sheet.height]
     if not filled:
@@ -36,6 +40,13 @@ def first_sheet(workbook: bytes) -> Sheet:
     others = ", ".join(sheet.name for sheet in filled[1:])
     remark = f'only the sheet "{filled[0].name}" was read, and not: {others}' if others else ""
     return Sheet(text.getvalue().encode("utf-8", "replace"), remark)
+
+
+def _unpacked_size(workbook: bytes) -> int:
+    if not zipfile.is_zipfile(io.BytesIO(workbook)):  # as an .xls is not
+        return len(workbook)
+    with zipfile.ZipFile(io.BytesIO(workbook)) as archive:
+        return sum(member.file_size for member in archive.infolist())
 
 
 def _as_typed(cell: object) -> object:

@@ -5,10 +5,11 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from pitfalls.telemetry.recording import Kind, Recording, Source
+import msgspec
+
+from pitfalls.telemetry.recording import JSON_LINES_TABLE, JSON_TABLE, LARGEST_JSON, Kind, Recording, Source
 
 _BEGINNING = 4096  # bytes in which a file names what it holds
-_LARGEST_REQUEST = 2**26  # bytes
 _ENDINGS = [f"{ending}{packed}" for ending in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz")]
 _ERROR_STATUS = "('2', 'STATUS_CODE_ERROR')"
 _ERROR_SEVERITY = 17  # and above
@@ -25,7 +26,7 @@ def _items(plural: str, items: str) -> str:
             SELECT {names}[1] ->> '$.value.stringValue' AS service, resource -> '$.scope{plural}[*].{items}[*]' AS items
             FROM (
                 SELECT unnest(json -> '$.resource{plural}[*]') AS resource
-                FROM read_json_objects(FILE, format = 'unstructured', maximum_object_size = {_LARGEST_REQUEST})
+                FROM {JSON_TABLE}
             )
         )
     )"""
@@ -60,9 +61,31 @@ def recordings(folder: Path) -> list[Recording]:
     """A file may hold several kinds, so each that begins as OTLP does is read for all three."""
     sources = []
     for file in sorted(file for ending in _ENDINGS for file in folder.rglob(f"*{ending}")):
-        open_file = gzip.open if file.suffix == ".gz" else open
-        with suppress(OSError, EOFError, zlib.error), open_file(file, "rb") as opened:
-            beginning = opened.read(_BEGINNING)
-            if any(marker in beginning for marker, _ in _QUERIES):
-                sources += [Source(kind, file, query) for (_, kind), query in _QUERIES.items()]
+        if table := _table_for(file):
+            sources += [Source(kind, file, query.replace(JSON_TABLE, table)) for (_, kind), query in _QUERIES.items()]
     return [Recording(folder.name, sources, [])] if sources else []
+
+
+def _table_for(file: Path) -> str | None:
+    """None if the file is not OTLP. It is read by lines if one of its first two is a whole request."""
+    table = None
+    open_file = gzip.open if file.suffix == ".gz" else open
+    with suppress(OSError, EOFError, zlib.error), open_file(file, "rb") as opened:
+        if _names_a_kind(opened.read(_BEGINNING)):
+            table = JSON_TABLE
+            opened.seek(0)
+            if any(_is_a_request(opened.readline(LARGEST_JSON)) for _ in range(2)):
+                table = JSON_LINES_TABLE
+    return table
+
+
+def _names_a_kind(text: bytes) -> bool:
+    return any(marker in text for marker, _ in _QUERIES)
+
+
+def _is_a_request(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return line.startswith(b"{") and _names_a_kind(line)
