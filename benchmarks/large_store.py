@@ -99,8 +99,8 @@ def random_decisive_step(run_id, chance):
     return replace(label, verdict=Verdict.PRESENT, cause=chance.choice(PITFALLS).id)
 
 
-def fill(data, path, size):
-    runs = islice(copies(real_runs(data)), size)
+def fill(real, path, size):
+    runs = islice(copies(real), size)
     ids = pitfalls.open(path).add_runs(runs)
     chance = random.Random(0)
     for start in range(0, len(ids), RUNS_LABELLED_AT_ONCE):
@@ -221,7 +221,7 @@ def main():
     parser.add_argument("--runs", type=int, default=100_000)
     arguments = parser.parse_args()
     if not arguments.store.exists():
-        fill(arguments.data, arguments.store, arguments.runs)
+        fill(real_runs(arguments.data), arguments.store, arguments.runs)
     workbench = pitfalls.open(arguments.store)
     store = Store(arguments.store)
     workbench.scores()  # start-up: loads pandas

@@ -6,8 +6,8 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 from pitfalls.app.importing.storing import add_runs
+from pitfalls.app.results.data_files import to_csv
 from pitfalls.app.results.rate_tables import rates
-from pitfalls.app.results.table_formats import to_csv
 from pitfalls.runs_db.labels.label_rows import add_labels
 from pitfalls.stats.intervals import wilson
 from pitfalls.taxonomy.diagnosis import Answer, Fault, Truth

@@ -7,6 +7,7 @@ import typer
 
 from pitfalls.app.cli.printing import Output, say
 from pitfalls.app.cli.shared_options import Encoding, shared_options
+from pitfalls.app.listing_workbench import ListingWorkbench
 from pitfalls.app.selection import Only
 from pitfalls.app.workbench import Workbench
 
@@ -19,14 +20,14 @@ commands.add_typer(group, name="labels")
 @shared_options
 def labels(
     context: typer.Context,
-    workbench: Workbench,
+    workbench: ListingWorkbench,
     only: Only,
     out: Output,
     everything: Annotated[bool, typer.Option("--all", help="Every label ever given.")] = False,
 ) -> None:
     """List the effective labels, or load labels from a file."""
     brief = ("run_id", "pitfall", "verdict", "origin", "author", "step", "quote")
-    out.write(workbench.labels(everything=everything, **only), brief=brief)
+    out.write_parts(workbench.labels_in_parts(everything=everything, **only), brief=brief)
 
 
 @group.command("import")

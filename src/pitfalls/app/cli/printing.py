@@ -1,15 +1,17 @@
 """How the commands print. Data goes to stdout; progress, warnings and summaries go to stderr."""
 
+import io
+import shutil
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pitfalls.app.results.document_tables import to_latex, to_markdown, to_xlsx
-from pitfalls.app.results.table_formats import printable, to_csv, to_json, to_text
+from pitfalls.app.results.table_formats import printable, to_text
 from pitfalls.app.results.table_notes import notes_of
 
 if TYPE_CHECKING:
@@ -44,25 +46,53 @@ class Output:
 
     def write(self, table: "pd.DataFrame", *, percent: Collection[str] = (), brief: Sequence[str] = ()) -> None:
         """Print the table, and then its notes. A person sees only the `brief` columns, where those are given."""
-        percent = [*percent, *(f"shared_{name}" for name in percent)]
-        if self.format is Format.CSV:
-            data = to_csv(table)
-        elif self.format is Format.JSON:
-            data = to_json(table)
-        elif self.format is Format.XLSX:
-            data = to_xlsx(table, percent)
-        else:
-            shown = [name for name in brief if name in table]
-            shown += _shared_columns(table, shown)
-            data = _FOR_READING[self.format](table[shown] if shown else table, percent)
-
-        if self.file:
-            self.file.write_bytes(data)
-            say(f"Wrote {len(table):,} rows to {self.file}")
-        else:
-            print_bytes(data)
+        self.write_parts([table], percent=percent, brief=brief)
         for note in notes_of(table):
             say(note)
+
+    def write_parts(
+        self,
+        parts: Iterable["pd.DataFrame"],
+        *,
+        percent: Collection[str] = (),
+        brief: Sequence[str] = (),
+        if_filled: Sequence[str] = (),
+    ) -> None:
+        """Print a table that comes in parts. The columns `if_filled` join the `brief` ones where they say anything."""
+        import pandas as pd
+
+        from pitfalls.app.results.data_files import csv_file, json_file
+
+        sizes = []
+
+        def counted() -> Iterator[pd.DataFrame]:
+            for part in parts:
+                sizes.append(len(part))
+                yield part
+
+        if self.format is Format.CSV:
+            data = csv_file(counted())
+        elif self.format is Format.JSON:
+            data = json_file(counted())
+        else:
+            table = pd.concat(counted())
+            filled = [name for name in if_filled if any(table[name].dropna())]
+            data = io.BytesIO(self._laid_out(table, percent, [*brief, *filled]))
+
+        with data, self.file.open("wb") if self.file else nullcontext(sys.stdout.buffer) as target:
+            shutil.copyfileobj(data, target)
+            target.flush()
+        if self.file:
+            say(f"Wrote {sum(sizes):,} rows to {self.file}")
+
+    def _laid_out(self, table: "pd.DataFrame", percent: Collection[str], brief: Sequence[str]) -> bytes:
+        """In one of the formats that need the whole table at once."""
+        percent = [*percent, *(f"shared_{name}" for name in percent)]
+        if self.format is Format.XLSX:
+            return to_xlsx(table, percent)
+        shown = [name for name in brief if name in table]
+        shown += _shared_columns(table, shown)
+        return _FOR_READING[self.format](table[shown] if shown else table, percent)
 
 
 def _shared_columns(table: "pd.DataFrame", shown: Sequence[str]) -> list[str]:

@@ -7,6 +7,7 @@ import typer
 
 from pitfalls.app.cli.printing import Output, say
 from pitfalls.app.cli.shared_options import shared_options
+from pitfalls.app.listing_workbench import ListingWorkbench
 from pitfalls.app.selection import Only
 from pitfalls.app.workbench import Workbench
 
@@ -27,7 +28,7 @@ class Name(StrEnum):
 @commands.command()
 @shared_options
 def runs(
-    workbench: Workbench,
+    workbench: ListingWorkbench,
     only: Only,
     out: Output,
     pitfall: Annotated[str, typer.Option(help="Only runs where this pitfall is present.", show_default=False)] = "",
@@ -36,11 +37,9 @@ def runs(
 ) -> None:
     """List runs."""
     only.update({"pitfall": pitfall, "text": text, "awaiting": awaiting or ""})
-    table = workbench.runs(**only)
     brief = ["run_id", "model", "domain", "config", "case_id", "steps", "tool_calls", "ending", "score"]
-    brief += [column for column in ("graded_by", "unscored_reason") if table[column].notna().any()]
-    brief += [flag for flag in ("leak", "synthetic") if table[flag].any()]
-    out.write(table, brief=brief)
+    if_filled = ["graded_by", "unscored_reason", "leak", "synthetic"]
+    out.write_parts(workbench.runs_in_parts(**only), brief=brief, if_filled=if_filled)
 
 
 @commands.command()

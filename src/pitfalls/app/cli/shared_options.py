@@ -15,6 +15,7 @@ import typer
 
 from pitfalls.app.cli.model_calls import call_options
 from pitfalls.app.cli.printing import Format, Output, say
+from pitfalls.app.listing_workbench import ListingWorkbench
 from pitfalls.app.selection import GROUPS, Only, names_of
 from pitfalls.app.workbench import Workbench
 
@@ -51,9 +52,9 @@ def use_store(db: Path | None) -> None:
         os.environ["PITFALLS_DB"] = str(db)
 
 
-def open_workbench(db: Path | None, *, create: bool) -> Workbench:
+def open_workbench(db: Path | None, *, create: bool) -> ListingWorkbench:
     """Opens the store, and says what opening it has changed."""
-    workbench = Workbench(db, create=create)
+    workbench = ListingWorkbench(db, create=create)
     for note in workbench.opening_notes:
         say(note)
     return workbench

@@ -15,7 +15,7 @@ from pitfalls.app.dashboard.markdown_text import plain
 from pitfalls.app.dashboard.page_wording import for_a_page
 from pitfalls.app.dashboard.short_names import short_names
 from pitfalls.app.results.chart_style import names_above_rows
-from pitfalls.app.results.table_formats import to_csv
+from pitfalls.app.results.data_files import to_csv
 from pitfalls.app.results.table_notes import notes_of
 from pitfalls.app.selection import GROUPS, TAG, Names, Only, grouping
 from pitfalls.taxonomy.errors import PitfallsError

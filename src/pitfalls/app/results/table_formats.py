@@ -1,22 +1,18 @@
-"""A table as CSV, JSON or aligned text, for commands and downloads. In all of them a run's text stays text."""
+"""A table as aligned text, and its cells as plain values for the other formats. A run's text stays text."""
 
-import csv
-import io
-import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
-
-_Convert = Callable[[object], object]
+    from numpy.typing import NDArray
 
 # Characters that steer a terminal, or reverse the direction of the text around them.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|\t)")  # what a spreadsheet would run
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDEST_CELL = 60
 _ROWS_AT_A_TIME = 10_000
 
@@ -27,34 +23,7 @@ def printable(text: str) -> str:
     def spelled_out(found: re.Match[str]) -> str:
         return found[0].encode("unicode_escape").decode()
 
-    return _CONTROL.sub(spelled_out, text.replace("\r\n", "\n"))
-
-
-def to_csv(table: "pd.DataFrame") -> bytes:
-    """UTF-8 CSV. Text beyond ASCII brings a byte-order mark, without which Excel misreads it.
-
-    A text cell that a spreadsheet would take for a formula gets a leading apostrophe.
-    """
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(map(_csv_cell, table.columns))
-    writer.writerows(plain_rows(table, _csv_cell))
-    text = buffer.getvalue()
-    encoding = "utf-8" if text.isascii() else "utf-8-sig"
-    return text.encode(encoding, "replace")
-
-
-def to_json(table: "pd.DataFrame") -> bytes:
-    """A list with an object for each row."""
-
-    def as_json_escape(found: re.Match[str]) -> str:
-        return f"\\u{ord(found[0]):04x}"
-
-    names = [str(name) for name in table.columns]
-    records = [dict(zip(names, row, strict=True)) for row in plain_rows(table)]
-    text = json.dumps(records, ensure_ascii=False, indent=1, default=str)
-    text = _CONTROL.sub(as_json_escape, text)
-    return f"{text}\n".encode("utf-8", "replace")
+    return CONTROL.sub(spelled_out, text.replace("\r\n", "\n"))
 
 
 def to_text(table: "pd.DataFrame", percent: Collection[str] = ()) -> bytes:
@@ -83,23 +52,29 @@ def _aligned_column(name: str, values: Sequence[object], *, percent: bool) -> li
     return aligned
 
 
-def plain_rows(table: "pd.DataFrame", convert: _Convert = lambda value: value) -> Iterator[tuple[object, ...]]:
-    """What `convert` makes of each plain Python value, with None for whatever is unknown."""
+def plain_rows(table: "pd.DataFrame") -> Iterator[tuple[object, ...]]:
+    """The rows as plain Python values, with None for whatever is unknown."""
     for start in range(0, len(table), _ROWS_AT_A_TIME):
-        some = table.iloc[start : start + _ROWS_AT_A_TIME]
-        columns = [_cells(column, convert) for _, column in some.items()]
+        columns = []
+        for _, column in table.iloc[start : start + _ROWS_AT_A_TIME].items():
+            places, values = distinct_values(column)
+            columns.append([values[place] for place in places.tolist()])
         yield from zip(*columns, strict=True)
 
 
-def _cells(column: "pd.Series[Any]", convert: _Convert) -> list[object]:
-    """A column's cells. Most columns repeat a few values, so each distinct one is converted once."""
-    if column.dtype == object or column.dtype.kind == "f":  # equal values may read differently: 1 and True, 0 and -0
-        values = column.astype(object).where(column.notna(), None)
-        return [convert(_plain(value)) for value in values]
-    codes, distinct = column.factorize()
-    cells = [convert(_plain(value)) for value in distinct.astype(object)]
-    cells.append(convert(None))  # the code of an unknown value is -1
-    return [cells[code] for code in codes.tolist()]
+def distinct_values(column: "pd.Series[Any]") -> tuple["NDArray[np.intp]", list[object]]:
+    """Each cell's place in a list of plain values, and that list. Most columns repeat a few values."""
+    import numpy as np
+    import pandas as pd
+
+    if column.dtype == object:  # equal values may read differently, as 1 and True do
+        values = column.where(column.notna(), None)
+        return np.arange(len(column)), list(map(_plain, values))
+    if column.dtype.kind == "f":  # and so do 0 and -0, whose bits differ
+        places, bits = pd.factorize(column.to_numpy(float, na_value=np.nan).view(np.int64))
+        return places, list(map(_plain, bits.view(float).tolist()))
+    places, known = column.factorize()
+    return np.where(places < 0, len(known), places), [*map(_plain, known.astype(object)), None]
 
 
 def _plain(value: object) -> object:
@@ -109,16 +84,6 @@ def _plain(value: object) -> object:
     if isinstance(value, datetime):
         return value.isoformat(sep=" ")
     return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _csv_cell(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    if _FORMULA.match(value):
-        return "'" + printable(value)
-    return printable(value)
 
 
 def cell_text(value: object, *, percent: bool = False) -> str:

@@ -9,6 +9,7 @@ import msgspec
 
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.labels.verdicts import opinions_sql, refresh_verdicts
+from pitfalls.runs_db.listing import Listing
 from pitfalls.runs_db.runs.run_rows import as_json
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.label import Label
@@ -85,6 +86,10 @@ def opinions(store: Store, run_ids: Sequence[str]) -> list[Label]:
 
 
 def list_labels(store: Store, filters: Filters = ALL_RUNS, *, everything: bool = False) -> "pd.DataFrame":
+    return label_listing(store, filters, everything=everything).whole()
+
+
+def label_listing(store: Store, filters: Filters, *, everything: bool) -> Listing:
     """The effective labels, or every label ever given. `step`, `part` and `quote` are the first occurrence's."""
     where, parameters = filters.where()
     join = "LEFT JOIN" if everything else "JOIN"
@@ -105,8 +110,7 @@ def list_labels(store: Store, filters: Filters = ALL_RUNS, *, everything: bool =
         {join} verdicts USING (label_id)
         WHERE {where}
         ORDER BY r.source, r.run_id, l.pitfall, l.label_id"""
-    with store.reading() as db:
-        return db.frame(query, parameters)
+    return Listing(store, query, parameters)
 
 
 def label_from_row(row: Mapping[str, Any]) -> Label:

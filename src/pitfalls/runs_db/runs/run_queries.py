@@ -9,6 +9,7 @@ import msgspec
 
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.labels.decisive_steps import DECISIVE_COLUMNS, with_decisive
+from pitfalls.runs_db.listing import Listing
 from pitfalls.runs_db.runs.among_runs import SHOWN_CASE
 from pitfalls.runs_db.runs.graded_scores import SCORING_COLUMNS
 from pitfalls.runs_db.runs.run_rows import run_from_rows
@@ -76,9 +77,11 @@ def contents(store: Store) -> Contents:
         return Contents(**db.records(query)[0], tags=dict(db.rows(_TAG_VALUES)))
 
 
-def list_runs(
-    store: Store, filters: Filters = ALL_RUNS, *, limit: int | None = None, offset: int = 0
-) -> "pd.DataFrame":
+def list_runs(store: Store, filters: Filters = ALL_RUNS) -> "pd.DataFrame":
+    return run_listing(store, filters).whole()
+
+
+def run_listing(store: Store, filters: Filters) -> Listing:
     """One row a run, with RUN_COLUMNS, DECISIVE_COLUMNS, SCORING_COLUMNS and `started`."""
     where, parameters = filters.where()
     query = f"""
@@ -86,10 +89,7 @@ def list_runs(
         FROM runs r {with_decisive()}
         WHERE {where}
         ORDER BY {RUN_ORDER}"""
-    if limit is not None:
-        query += f" LIMIT {limit:d} OFFSET {offset:d}"
-    with store.reading() as db:
-        return db.frame(query, parameters)
+    return Listing(store, query, parameters)
 
 
 def run_ids(store: Store, filters: Filters = ALL_RUNS) -> list[str]:
