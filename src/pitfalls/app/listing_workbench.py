@@ -14,11 +14,11 @@ class ListingWorkbench(Workbench):
     """Gives the long tables in parts, which need little memory. The store is held until the last part is taken."""
 
     def runs_in_parts(self, **only: Unpack[Only]) -> Iterator["DataFrame"]:
-        from pitfalls.runs_db.runs.run_queries import run_listing
+        from pitfalls.runs_db.runs.run_queries import list_runs_in_parts
 
-        return run_listing(self._store, filters_of(self._store, only)).parts()
+        return list_runs_in_parts(self._store, filters_of(self._store, only))
 
     def labels_in_parts(self, *, everything: bool, **only: Unpack[Only]) -> Iterator["DataFrame"]:
-        from pitfalls.runs_db.labels.label_rows import label_listing
+        from pitfalls.runs_db.labels.label_rows import list_labels_in_parts
 
-        return label_listing(self._store, filters_of(self._store, only), everything=everything).parts()
+        return list_labels_in_parts(self._store, filters_of(self._store, only), everything=everything)

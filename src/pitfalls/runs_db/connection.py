@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +26,7 @@ _ENGINE_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 # their size, and a reader that takes them for large ones scans 100,000 runs on a single core.
 _ROW_GROUP_SIZE = 16384
 _STORAGE_VERSION = "v1.5.0"
+_ROWS_IN_A_FRAME = 16384
 
 # At most one DuckDB engine with no file attached, for the next connection. Starting one takes longer than most queries.
 _idle_engines: list["DuckDBPyConnection"] = []
@@ -84,6 +85,15 @@ class Connection:
 
     def frame(self, sql: str, parameters: Parameters = ()) -> "pd.DataFrame":
         return self.raw.execute(sql, parameters).df()
+
+    def frames(self, sql: str, parameters: Parameters = ()) -> Iterator["pd.DataFrame"]:
+        """The rows some at a time, after an empty frame that names the columns. Their text stays in Arrow's memory."""
+        import pandas as pd
+
+        batches = self.raw.sql(sql, params=parameters).to_arrow_reader(_ROWS_IN_A_FRAME)
+        yield batches.schema.empty_table().to_pandas(types_mapper=pd.ArrowDtype)
+        for batch in batches:
+            yield batch.to_pandas(types_mapper=pd.ArrowDtype)
 
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Append rows that all have the same keys, as one batch."""

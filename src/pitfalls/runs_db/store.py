@@ -7,6 +7,7 @@ again. Never hold one over a model call, or while reading input files.
 import os
 import shutil
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
@@ -19,6 +20,10 @@ from pitfalls.taxonomy.errors import PitfallsError
 _FORMAT_SETTING = "pitfalls_format"
 _WAIT_SECONDS = 600
 _POLL_SECONDS = 0.005
+# Those who wait only look now and then, and would never find the lock free in a series of units. So each is followed
+# by a pause, which is a share of the time that it took.
+_SHARE_FOR_OTHERS = 0.1
+_LONGEST_PAUSE = 4 * _POLL_SECONDS
 _ANY_USER_MAY_WRITE = 0o666
 # A DuckDB file starts with a checksum, and then these bytes.
 _CHECKSUM_LENGTH = 8
@@ -42,6 +47,7 @@ class Store:
         A newer store, or a file that is no store, is refused untouched.
         """
         self.path = Path(path).expanduser().resolve()
+        self._others_turn_until = 0.0
         if self._is_missing():
             if not create:
                 raise PitfallsError(f"There is no store at {self.path}. Make one with: pitfalls import PATH")
@@ -111,8 +117,12 @@ class Store:
         import filelock
 
         try:
+            time.sleep(max(self._others_turn_until - time.monotonic(), 0))
             with self._lock():
+                taken = time.monotonic()
                 yield
+            released = time.monotonic()
+            self._others_turn_until = released + min((released - taken) * _SHARE_FOR_OTHERS, _LONGEST_PAUSE)
         except filelock.Timeout:
             raise PitfallsError(f"{self.path} has been busy for ten minutes. Is a stopped job holding it?") from None
         except duckdb.InterruptException:

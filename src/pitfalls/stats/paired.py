@@ -44,6 +44,11 @@ class Moments(NamedTuple):
     spread: float  # the standard deviation
 
 
+class _Changes(NamedTuple):
+    rises: float
+    falls: float
+
+
 def paired(a: ArrayLike, b: ArrayLike, *, shares: bool = True) -> Paired:
     """Compares two values a case, two-sided, with a 95% interval.
 
@@ -134,24 +139,27 @@ def _means_and_differences(a: ArrayLike, b: ArrayLike) -> tuple[Paired, Floats]:
     return means, differences
 
 
-def _chance_that_rises_are_at_most(share: ArrayLike, differences: Floats) -> Floats:
-    """Clopper and Pearson's confidence that at most this share of all change is upward. At ½ it is the sign test's p.
-
-    Means of several runs change by fractions. They count as the number of equal changes with the same sum and
+def _changes(differences: Floats) -> _Changes:
+    """Means of several runs change by fractions. They count as the number of equal changes with the same sum and
     the same sum of squares (Kish, 1965).
     """
-    from scipy.special import betainc as beta_cdf
-
     changes = differences[np.abs(differences) > _NO_DIFFERENCE]
     typical_size = changes @ changes / np.abs(changes).sum() if len(changes) else 1.0
     rises = changes[changes > 0].sum() / typical_size
     falls = -changes[changes < 0].sum() / typical_size
-    return np.asarray(beta_cdf(max(rises, _NO_CASES), falls + 1, np.clip(share, 0, 1)))
+    return _Changes(rises, falls)
+
+
+def _chance_that_rises_are_at_most(share: ArrayLike, changes: _Changes) -> Floats:
+    """Clopper and Pearson's confidence that at most this share of change is upward. At ½ it is the sign test's p."""
+    from scipy.special import betainc as beta_cdf
+
+    return np.asarray(beta_cdf(max(changes.rises, _NO_CASES), changes.falls + 1, np.clip(share, 0, 1)))
 
 
 def _mcnemar(differences: Floats) -> float:
-    no_rise = _chance_that_rises_are_at_most(0.5, differences)
-    no_fall = _chance_that_rises_are_at_most(0.5, -differences)
+    no_rise = _chance_that_rises_are_at_most(0.5, _changes(differences))
+    no_fall = _chance_that_rises_are_at_most(0.5, _changes(-differences))
     return min(1.0, 2 * float(min(no_rise, no_fall)))
 
 
@@ -166,7 +174,8 @@ def _lower_end_of_share(differences: Floats) -> float:
 
     changed = np.abs(differences).sum()
     unchanged = len(differences) - changed
-    has_risen = _chance_that_rises_are_at_most(0.5, differences) < ALPHA / 2
+    changes = _changes(differences)
+    has_risen = _chance_that_rises_are_at_most(0.5, changes) < ALPHA / 2
     # A rise is smallest if few cases change, and a fall is deepest if many do.
     if has_risen:
         shares_changed = beta_quantile(changed, unchanged + 1, _QUANTILES)
@@ -176,7 +185,7 @@ def _lower_end_of_share(differences: Floats) -> float:
 
     def chance_beyond_level(difference: float) -> float:
         share_of_rises = (1 + difference / shares_changed) / 2
-        return float(_chance_that_rises_are_at_most(share_of_rises, differences).mean()) - ALPHA / 2
+        return float(_chance_that_rises_are_at_most(share_of_rises, changes).mean()) - ALPHA / 2
 
     return float(brentq(chance_beyond_level, 0, 1 if has_risen else -1))
 

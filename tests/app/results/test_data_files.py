@@ -72,7 +72,8 @@ def labelled(store):
 
 @pytest.mark.parametrize("listing", ["runs", "labels"])
 def test_a_listing_of_several_parts_is_the_table_that_a_notebook_gets(labelled, cli, monkeypatch, listing):
-    monkeypatch.setattr("pitfalls.runs_db.listing._ROWS_IN_A_PART", 5)
+    monkeypatch.setattr("pitfalls.runs_db.connection._ROWS_IN_A_FRAME", 5)
+    monkeypatch.setattr("pitfalls.runs_db.portions._RUNS_IN_A_PORTION", 7)
     table = getattr(labelled, listing)()
     assert f"Wrote {len(table)} rows" in cli(listing, "--output", "listed.csv").stderr
     assert Path("listed.csv").read_bytes() == to_csv(table)

@@ -17,6 +17,7 @@ from pitfalls.runs_db.labels.decisive_steps import failed_among
 from pitfalls.runs_db.labels.judge_examples import Example, corrections, keep_examples, kept_examples
 from pitfalls.runs_db.labels.judge_notes import replace_notes
 from pitfalls.runs_db.labels.judge_progress import (
+    has_labelled,
     known_labels,
     list_judges,
     record_left_out,
@@ -26,6 +27,7 @@ from pitfalls.runs_db.labels.judge_progress import (
 )
 from pitfalls.runs_db.labels.label_rows import add_labels, now
 from pitfalls.runs_db.labels.verdicts import choose_judge, chosen_judge
+from pitfalls.runs_db.portions import stored_together
 from pitfalls.runs_db.runs.run_queries import load_runs
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.decisive import DECISIVE
@@ -235,7 +237,7 @@ def _judge_runs(store: Store, job: ModelJob, task: _Task) -> None:
 
 def _offer_to_ask_again(store: Store, task: _Task, calls: CallOptions) -> list[str]:
     """What to say of the chosen runs that this judge has read only under an earlier prompt."""
-    if task.again or not set(task.judge.earlier_authors) & set(list_judges(store)["author"]):
+    if task.again or not has_labelled(store, task.judge.earlier_authors):
         return []
     judge = task.judge
     anew = replace(task, again=True)
@@ -257,32 +259,40 @@ def _offer_to_ask_again(store: Store, task: _Task, calls: CallOptions) -> list[s
 
 
 def _assignments(store: Store, task: _Task, run_ids: Sequence[str]) -> Iterator[tuple[str, Assignment]]:
-    """What is left to do for each run, with its id. The store is held only while a chunk is loaded."""
-    judge = task.judge
+    """What is left to do for each run, in their order and with its id. The store is held only while a few load."""
     for start in range(0, len(run_ids), _CHUNK):
         ids = run_ids[start : start + _CHUNK]
-        known: defaultdict[tuple[str, Origin], list[Label]] = defaultdict(list)
-        with store.reading():
-            time = now()
-            runs = load_runs(store, ids)
-            failed = failed_among(store, ids)
-            for label in known_labels(store, task.authors, judge.catalogue, ids):
-                known[label.run_id, label.origin].append(label)
-        for run in runs:
-            own = {label.pitfall: label for label in known[run.id, Origin.JUDGE]}
-            grade = scoring(run)[0].needs_grade and GRADE not in own
-            may_have_failed = bool(run.steps) and (grade or run.id in failed)
-            assignment = Assignment(
-                run=run,
-                pitfalls=[pitfall for pitfall in judge.catalogue if run.steps and pitfall.id not in own],
-                rule_labels=known[run.id, Origin.RULE],
-                unverified=[label for label in own.values() if label.awaits_repair],
-                decisive=may_have_failed and DECISIVE not in own,
-                grade=grade,
-                notes=not own,
-                time=time,
-            )
-            yield run.id, assignment
+        loaded: dict[str, Assignment] = {}
+        for neighbours in stored_together(store, ids):
+            loaded |= _loaded_assignments(store, task, neighbours)
+        yield from ((run_id, loaded[run_id]) for run_id in ids if run_id in loaded)
+
+
+def _loaded_assignments(store: Store, task: _Task, ids: Sequence[str]) -> dict[str, Assignment]:
+    judge = task.judge
+    known: defaultdict[tuple[str, Origin], list[Label]] = defaultdict(list)
+    with store.reading():
+        time = now()
+        runs = load_runs(store, ids)
+        failed = failed_among(store, ids)
+        for label in known_labels(store, task.authors, judge.catalogue, ids):
+            known[label.run_id, label.origin].append(label)
+    assignments = {}
+    for run in runs:
+        own = {label.pitfall: label for label in known[run.id, Origin.JUDGE]}
+        grade = scoring(run)[0].needs_grade and GRADE not in own
+        may_have_failed = bool(run.steps) and (grade or run.id in failed)
+        assignments[run.id] = Assignment(
+            run=run,
+            pitfalls=[pitfall for pitfall in judge.catalogue if run.steps and pitfall.id not in own],
+            rule_labels=known[run.id, Origin.RULE],
+            unverified=[label for label in own.values() if label.awaits_repair],
+            decisive=may_have_failed and DECISIVE not in own,
+            grade=grade,
+            notes=not own,
+            time=time,
+        )
+    return assignments
 
 
 def _save(store: Store, author: str, judgements: list[Judgement], report: JobReport) -> None:

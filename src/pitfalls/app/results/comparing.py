@@ -14,7 +14,7 @@ from pitfalls.app.results.table_notes import with_notes
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.sums.measures import judges
-from pitfalls.stats import comparison
+from pitfalls.stats import comparison, pairing
 from pitfalls.stats import gate as gating
 from pitfalls.stats.paired import ALPHA
 from pitfalls.taxonomy.choices import member
@@ -55,7 +55,7 @@ class Comparison:
 
     def contrasting_runs(self, case_id: str) -> tuple[dict[str, str], dict[str, str]]:
         """Each side's runs of a case, described by id. The first of each are partners that differ, if any do."""
-        runs = self.pairs[self.pairs.case_id == case_id]
+        runs = self.pairs[self.pairs.case_id == case_id].sort_values("run_id")
         a = runs[runs.side == "a"]
         b = runs[runs.side == "b"]
 
@@ -88,7 +88,7 @@ def compare_sides(store: Store, sides: Sides, measures: Sequence[str], margins: 
     shown = measures or comparison.measures_of(catalogue(store))
     pairs = _runs_with_a_partner(sides)
     changed = comparison.changed_cases(sides.pairing)
-    if can_pair(sides):
+    if _is_paired_study(sides, pairs):
         table = comparison.compare(sides.pairing, shown)
         caveats = _few_cases(sides, pairs.case_id.nunique()) + sides.caveats
     else:
@@ -168,16 +168,23 @@ def _perhaps_chance(table: pd.DataFrame) -> list[str]:
 
 
 def _runs_with_a_partner(sides: Sides) -> pd.DataFrame:
-    runs = pd.concat([sides.a.runs.assign(side="a"), sides.b.runs.assign(side="b")], ignore_index=True)
-    shared_names = set(sides.a.runs[sides.like]) & set(sides.b.runs[sides.like])
-    runs["like"] = runs[sides.like] if shared_names else ""
-    on_both_sides = runs.groupby(["case_id", "like"]).side.transform("nunique") == 2
-    return runs.loc[on_both_sides, ["side", "run_id", "case_id", "like", "accuracy"]].sort_values("run_id")
+    columns = ["run_id", "case_id", sides.like, "accuracy"]
+    runs = pd.concat(
+        [sides.a.runs[columns].assign(side="a"), sides.b.runs[columns].assign(side="b")], ignore_index=True
+    )
+    runs["like"] = runs[sides.like] if pairing.shared(sides.a.runs, sides.b.runs, sides.like) else ""
+    share_of_a = (runs.side == "a").groupby([runs.case_id, runs["like"]]).transform("mean")
+    on_both_sides = share_of_a.between(0, 1, inclusive="neither")
+    return runs.loc[on_both_sides, ["side", "run_id", "case_id", "like", "accuracy"]]
 
 
 def can_pair(sides: Sides) -> bool:
+    return _is_paired_study(sides, _runs_with_a_partner(sides))
+
+
+def _is_paired_study(sides: Sides, pairs: pd.DataFrame) -> bool:
     """A few questions that two sides happen to share, such as alerts that fired again, are no paired study."""
-    shared = _runs_with_a_partner(sides).case_id.drop_duplicates()
+    shared = pairs.case_id.drop_duplicates()
     if shared.empty:
         return False
     fewest_cases = min(side.runs.case_id.nunique() for side in (sides.a, sides.b))

@@ -67,7 +67,7 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _lined_up(a: Side, b: Side, kind: str) -> Sides:
-    if in_both := len(set(a.runs.run_id) & set(b.runs.run_id)):
+    if in_both := pd.concat([a.runs.run_id, b.runs.run_id]).duplicated().sum():
         raise PitfallsError(f'"{a.name}" and "{b.name}" overlap in {in_both:,} runs. Name sides that share none.')
     like = "config" if kind == "model" else "model"
     return Sides(a, b, kind, like, pair_runs(a.runs, b.runs, like), _caveats(a, b, like))

@@ -49,12 +49,12 @@ class Sitting:
         self._loaded: dict[str, _LoadedRun] = {}
         self._held_at = 0.0
         self._skipped: set[Item] = set()
-        with store.writing():
+        with store.reading():
             self._pitfalls = {pitfall.id: pitfall for pitfall in questions(store)}
             self.pitfall_names = pitfall_names(store)
             self._decisions = Decisions(store, desk)
-            self._trail = self._decisions.items  # those that this reviewer was given, in order
-            self._go(len(self._trail))
+        self._trail = self._decisions.items  # those that this reviewer was given, in order
+        self._go(len(self._trail))
 
     @property
     def card(self) -> Card | None:
@@ -92,10 +92,9 @@ class Sitting:
     def elsewhere(self) -> Elsewhere:
         """Why an empty queue may not be a finished one."""
         unfiltered = self.desk._replace(pitfalls=asked_in(self.store, self.desk.queue), filters=ALL_RUNS)
-        with self.store.reading():
-            free = open_items(self.store, unfiltered, 1).total
-            waiting = open_items(self.store, unfiltered, 1, held_too=True).total
-        return Elsewhere(free, waiting - free)
+        free = open_items(self.store, unfiltered, 1).total
+        waiting = open_items(self.store, unfiltered, 1, held_too=True).total
+        return Elsewhere(free, max(waiting - free, 0))  # others may have decided some in between
 
     def decide(self, answer: Answer) -> None:
         """Save an answer to the item on the screen, and show the next."""
@@ -114,12 +113,11 @@ class Sitting:
         self._save(labels)
 
     def skip(self) -> None:
-        with self.store.writing():
-            card = self.card
-            if card and not card.decided:
-                self._skipped.add(self._trail[self._at])
-                hold(self.store, self.desk, [self._trail[self._at]], skipped=True)
-            self._go(min(self._at + 1, len(self._trail)))
+        card = self.card
+        if card and not card.decided:
+            self._skipped.add(self._trail[self._at])
+            hold(self.store, self.desk, [self._trail[self._at]], skipped=True)
+        self._go(min(self._at + 1, len(self._trail)))
 
     def back(self) -> None:
         self._go(max(self._at - 1, 0))
@@ -167,28 +165,42 @@ class Sitting:
 
     def _take(self) -> None:
         """Finding and holding are one unit of work, so two reviewers never get the same item by accident."""
-        runs_wanted = _RUNS_HELD if len(self.desk.pitfalls) == 1 else 1
-        with self.store.writing():
-            waiting = self._waiting_items()
-            self._skipped |= waiting.skipped
-            in_turn = [item for item in waiting.first if item not in waiting.skipped] or waiting.first
-            runs = _runs_of(in_turn)[:runs_wanted]
-            items = [item for item in in_turn if item.run_id in runs]
-            self._ranked = [run_id for run_id in self._ranked if run_id not in runs]
-            self._hold(items)
-            self._loaded.clear()
-            self._load(runs)
-        self._trail += items
+        if self.desk.queue is not Queue.TRIAGE:
+            with self.store.writing():
+                self._take_from(self._whole_queue())
+            return
+        while not self._take_ranked():
+            waiting = self._whole_queue()  # outside a unit of work, since it takes seconds in a large store
+            self._ranked = _runs_of(waiting.first)
+            if not self._ranked:
+                self._take_from(waiting)
+                return
 
-    def _waiting_items(self) -> OpenItems:
-        """Those of the runs that were ranked next, if any are still open. Otherwise the queue is read anew."""
-        if self._ranked:
+    def _take_ranked(self) -> bool:
+        """Take from the runs that were ranked next. False if none of their items is still open."""
+        if not self._ranked:
+            return False
+        with self.store.writing():
             waiting = open_items(self.store, self.desk, _RANKED, self._ranked[:_RUNS_TRIED])
             if waiting.first:
-                return waiting
+                self._take_from(waiting)
+        return bool(waiting.first)
+
+    def _take_from(self, waiting: OpenItems) -> None:
+        runs_wanted = _RUNS_HELD if len(self.desk.pitfalls) == 1 else 1
+        self._skipped |= waiting.skipped
+        in_turn = [item for item in waiting.first if item not in waiting.skipped] or waiting.first
+        runs = _runs_of(in_turn)[:runs_wanted]
+        items = [item for item in in_turn if item.run_id in runs]
+        self._ranked = [run_id for run_id in self._ranked if run_id not in runs]
+        self._hold(items)
+        self._loaded.clear()
+        self._load(runs)
+        self._trail += items
+
+    def _whole_queue(self) -> OpenItems:
         waiting = open_items(self.store, self.desk, _RANKED)
         self.left = waiting.total
-        self._ranked = _runs_of(waiting.first) if self.desk.queue is Queue.TRIAGE else []
         return waiting
 
     def _hold(self, items: list[Item]) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pitfalls.runs_db.filters import Filters
 from pitfalls.runs_db.labels.label_rows import label_from_row
 from pitfalls.runs_db.labels.verdicts import JUDGE_SETTING, opinions_sql
+from pitfalls.runs_db.portions import portions
 from pitfalls.runs_db.runs.graded_scores import NEEDS_GRADE
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.decisive import DECISIVE_QUESTION
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 _LEFT_OUT_SETTING = "judges_left_out"
 # Conditions on a label, with the parameters of `_judge_parameters`.
-_BY_THIS_JUDGE = "origin = 'judge' AND list_contains($authors, author)"
+_BY_THIS_JUDGE = "origin = 'judge' AND list_contains($authors::VARCHAR[], author)"
 # It is newer than the evidence in its run, and answers today's wording of the pitfall.
 _UP_TO_DATE = "label.time >= r.changed_at AND list_contains($wordings, label.pitfall || ' ' || label.definition)"
 
@@ -32,14 +33,29 @@ def runs_to_judge(
     A label that awaits a repair is work left.
     """
     where, parameters = filters.where()
-    parameters |= _judge_parameters(authors, catalogue)
-    query = f"""
+    chosen = f"""
+        SELECT run_id
+        FROM runs r
+        WHERE (r.steps > 0 OR {NEEDS_GRADE}) AND {where}
+        ORDER BY md5(run_id)
+        LIMIT $limit"""
+    with store.reading() as db:
+        ids = db.column(chosen, parameters | {"limit": limit})
+    has_work_left: dict[str, bool] = {}
+    for portion in portions(store):
+        with store.reading() as db:
+            has_work_left.update(db.rows(_work_left_sql(portion, catalogue), _judge_parameters(authors, catalogue)))
+    return {run_id: has_work_left[run_id] for run_id in ids if run_id in has_work_left}
+
+
+def _work_left_sql(portion: str, catalogue: Sequence[Pitfall]) -> str:
+    return f"""
         WITH answered AS (
             SELECT run_id,
                    count(DISTINCT pitfall) FILTER (pitfall NOT IN {NOT_PITFALLS} AND NOT awaits_repair) AS pitfalls,
                    bool_or(pitfall IN {NOT_PITFALLS} AND awaits_repair) AS awaits_repair,
                    bool_or(pitfall = '{GRADE}') AS is_graded
-            FROM ({opinions_sql(_BY_THIS_JUDGE)}) label
+            FROM ({opinions_sql(f"{_BY_THIS_JUDGE} AND {portion}")}) label
             JOIN runs r USING (run_id)
             WHERE {_UP_TO_DATE}
             GROUP BY run_id
@@ -50,11 +66,13 @@ def runs_to_judge(
                    OR awaits_repair IS TRUE AS has_work_left
         FROM runs r
         LEFT JOIN answered USING (run_id)
-        WHERE (r.steps > 0 OR {NEEDS_GRADE}) AND {where}
-        ORDER BY md5(r.run_id)
-        LIMIT $limit"""
+        WHERE {portion}"""
+
+
+def has_labelled(store: Store, authors: Sequence[str]) -> bool:
+    """Whether any of these judges ever has."""
     with store.reading() as db:
-        return dict(db.rows(query, parameters | {"limit": limit}))
+        return bool(db.value(f"SELECT true FROM labels WHERE {_BY_THIS_JUDGE} LIMIT 1", {"authors": list(authors)}))
 
 
 def known_labels(

@@ -1,15 +1,17 @@
 """Appending and reading labels. Rules, judges, reviewers and label files all store theirs with `add_labels`."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from pitfalls.runs_db.connection import Parameters
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.labels.verdicts import opinions_sql, refresh_verdicts
-from pitfalls.runs_db.listing import Listing
+from pitfalls.runs_db.portions import portion_count
 from pitfalls.runs_db.runs.run_rows import as_json
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.label import Label
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _LABEL_FIELDS = tuple(each.name for each in fields(Label))
+_ORDER_OF_RUNS = "r.source, r.run_id"
 
 
 @dataclass(slots=True)
@@ -86,11 +89,26 @@ def opinions(store: Store, run_ids: Sequence[str]) -> list[Label]:
 
 
 def list_labels(store: Store, filters: Filters = ALL_RUNS, *, everything: bool = False) -> "pd.DataFrame":
-    return label_listing(store, filters, everything=everything).whole()
-
-
-def label_listing(store: Store, filters: Filters, *, everything: bool) -> Listing:
     """The effective labels, or every label ever given. `step`, `part` and `quote` are the first occurrence's."""
+    with store.reading() as db:
+        return db.frame(*_list_query(filters, everything))
+
+
+def list_labels_in_parts(store: Store, filters: Filters, *, everything: bool) -> Iterator["pd.DataFrame"]:
+    """The same, sorted a portion of the runs at a time. DuckDB fails to sort long texts within a limit on memory."""
+    where, parameters = filters.where()
+    with store.reading() as db:
+        ids = db.column(f"SELECT run_id FROM runs r WHERE {where} ORDER BY {_ORDER_OF_RUNS}", parameters)
+        if not ids:
+            yield from db.frames(*_list_query(filters, everything))
+            return
+        size = math.ceil(len(ids) / portion_count(len(ids)))
+        for start in range(0, len(ids), size):
+            portion = Filters(run_id=tuple(ids[start : start + size]))
+            yield from db.frames(*_list_query(portion, everything))
+
+
+def _list_query(filters: Filters, everything: bool) -> tuple[str, Parameters]:
     where, parameters = filters.where()
     join = "LEFT JOIN" if everything else "JOIN"
     query = f"""
@@ -107,10 +125,10 @@ def label_listing(store: Store, filters: Filters, *, everything: bool) -> Listin
                l.against, l.cause
         FROM labels l
         JOIN runs r USING (run_id)
-        {join} verdicts USING (label_id)
+        {join} verdicts USING (label_id, run_id)
         WHERE {where}
-        ORDER BY r.source, r.run_id, l.pitfall, l.label_id"""
-    return Listing(store, query, parameters)
+        ORDER BY {_ORDER_OF_RUNS}, l.pitfall, l.label_id"""
+    return query, parameters
 
 
 def label_from_row(row: Mapping[str, Any]) -> Label:

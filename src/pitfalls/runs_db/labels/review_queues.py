@@ -13,6 +13,7 @@ from pitfalls.runs_db.labels.audits import AUDIT_LABEL, OWN_LABEL, own_verdicts_
 from pitfalls.runs_db.labels.decisive_steps import FAILED_WITH_STEPS
 from pitfalls.runs_db.labels.label_rows import label_from_row, now
 from pitfalls.runs_db.labels.verdicts import REVIEWER, opinions_sql
+from pitfalls.runs_db.portions import portions
 from pitfalls.runs_db.runs.graded_scores import NEEDS_GRADE
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.decisive import DECISIVE
@@ -79,17 +80,24 @@ def open_items(
     """
     where, parameters = desk.filters.where()
     parameters |= _desk_parameters(desk)
-    searched = "true"
     if among is not None:
-        searched = "run_id IN (SELECT unnest($among::VARCHAR[]))"
+        searches = ["run_id IN (SELECT unnest($among::VARCHAR[]))"]
         parameters["among"] = list(among)
-    query = _open_items_sql(_waiting_sql(desk.queue, searched), where, limit)
-    with store.reading() as db:
-        parameters |= {"held_since": None if held_too else now() - HOLD, "overlap": overlap(store)}
-        rows = db.records(query, parameters)
+    else:
+        searches = portions(store) if desk.queue is Queue.TRIAGE else ["true"]  # only triage reads every label
+    parameters["held_since"] = None if held_too else now() - HOLD
+
+    rows = []
+    total = 0
+    for searched in searches:
+        query = _open_items_sql(_waiting_sql(desk.queue, searched), where, limit)
+        with store.reading() as db:
+            found = db.records(query, parameters | {"overlap": overlap(store)})
+        rows += found
+        total += found[0]["total"] if found else 0
+    rows = sorted(rows, key=lambda row: row["place"])[:limit]
     items = [Item(row["run_id"], row["pitfall"]) for row in rows]
     skipped = {item for item, row in zip(items, rows, strict=True) if row["skipped_at"]}
-    total = rows[0]["total"] if rows else 0
     return OpenItems(items, total, skipped)
 
 
@@ -168,7 +176,9 @@ def _open_items_sql(waiting: str, where: str, limit: int) -> str:
             LEFT JOIN holds USING (run_id, pitfall)
             WHERE pitfall IN (SELECT unnest($pitfalls))
               AND run_id IN (SELECT run_id FROM runs r WHERE {where})
-              AND ($queue = 'adjudication' OR given + coalesce(theirs, 0) < {_OPINIONS_WANTED})
+              AND CASE WHEN $queue = 'adjudication' OR given + coalesce(theirs, 0) = 0 THEN true
+                       ELSE given + coalesce(theirs, 0) < {_OPINIONS_WANTED}
+                  END
         ),
         leading_runs AS (
             SELECT run_id, max(urgency) AS run_urgency
@@ -177,14 +187,12 @@ def _open_items_sql(waiting: str, where: str, limit: int) -> str:
             ORDER BY bool_and(skipped_at IS NOT NULL), max(mine) > 0 IS NOT TRUE, run_urgency DESC, run_id
             LIMIT {limit:d}
         )
-        SELECT run_id, pitfall, skipped_at, (SELECT count(*) FROM free) AS total
+        SELECT run_id, pitfall, skipped_at, (SELECT count(*) FROM free) AS total,
+               (coalesce(epoch_us(skipped_at), 0), -coalesce(mine, 0), coalesce(theirs, 0),
+                -run_urgency, run_id, -urgency, list_position($pitfalls, pitfall)) AS place
         FROM free
         JOIN leading_runs USING (run_id)
-        ORDER BY skipped_at NULLS FIRST,
-                 coalesce(mine, 0) DESC,
-                 coalesce(theirs, 0),
-                 run_urgency DESC, run_id,
-                 urgency DESC, list_position($pitfalls, pitfall)
+        ORDER BY place
         LIMIT {limit:d}"""
 
 
@@ -253,7 +261,7 @@ def _triage_items_sql(searched: str) -> str:
         contested AS (
             SELECT DISTINCT run_id, pitfall, true AS is_contested
             FROM (FROM labels WHERE {searched}) other
-            JOIN verdicts USING (run_id, pitfall)
+            JOIN (FROM verdicts WHERE {searched}) USING (run_id, pitfall)
             WHERE other.origin <> 'human'
               AND other.origin <> machine_origin
               AND NOT withdrawn

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
+from pitfalls.runs_db.connection import Parameters
 from pitfalls.runs_db.filters import ALL_RUNS, Filters
 from pitfalls.runs_db.labels.decisive_steps import DECISIVE_COLUMNS, with_decisive
-from pitfalls.runs_db.listing import Listing
 from pitfalls.runs_db.runs.among_runs import SHOWN_CASE
 from pitfalls.runs_db.runs.graded_scores import SCORING_COLUMNS
 from pitfalls.runs_db.runs.run_rows import run_from_rows
@@ -78,18 +78,24 @@ def contents(store: Store) -> Contents:
 
 
 def list_runs(store: Store, filters: Filters = ALL_RUNS) -> "pd.DataFrame":
-    return run_listing(store, filters).whole()
-
-
-def run_listing(store: Store, filters: Filters) -> Listing:
     """One row a run, with RUN_COLUMNS, DECISIVE_COLUMNS, SCORING_COLUMNS and `started`."""
+    with store.reading() as db:
+        return db.frame(*_list_query(filters))
+
+
+def list_runs_in_parts(store: Store, filters: Filters) -> Iterator["pd.DataFrame"]:
+    with store.reading() as db:
+        yield from db.frames(*_list_query(filters))
+
+
+def _list_query(filters: Filters) -> tuple[str, Parameters]:
     where, parameters = filters.where()
     query = f"""
         SELECT {RUN_COLUMNS}, {DECISIVE_COLUMNS}, {SCORING_COLUMNS}, started
         FROM runs r {with_decisive()}
         WHERE {where}
         ORDER BY {RUN_ORDER}"""
-    return Listing(store, query, parameters)
+    return query, parameters
 
 
 def run_ids(store: Store, filters: Filters = ALL_RUNS) -> list[str]:
@@ -120,9 +126,11 @@ def load_runs(store: Store, ids: Sequence[str], *, steps: bool = True) -> list[R
     if not ids:
         return []
     wanted = "run_id IN (SELECT unnest(?))"
+    # Asked for by rowid, DuckDB unpacks the texts near these steps alone. By run_id, it unpacks those of all steps.
+    steps_query = f"SELECT * FROM steps WHERE rowid IN (SELECT rowid FROM steps WHERE {wanted})"
     with store.reading() as db:
         run_rows = db.records(f"SELECT * FROM runs WHERE {wanted}", [list(ids)])
-        step_rows = db.records(f"SELECT * FROM steps WHERE {wanted}", [list(ids)]) if steps else []
+        step_rows = db.records(steps_query, [list(ids)]) if steps else []
     steps_by_run = defaultdict(list)
     for row in sorted(step_rows, key=lambda row: row["number"]):
         steps_by_run[row["run_id"]].append(row)

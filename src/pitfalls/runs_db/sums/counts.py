@@ -153,7 +153,8 @@ def _level_sql(summary: _Summary, by: str, groupings: Sequence[str]) -> str:
 
 
 def _counts(kinds: Mapping[str, str]) -> dict[str, str]:
-    return {name: f"count(*) FILTER ({condition})" for name, condition in kinds.items()}
+    """With FILTER in place of CASE, they take up to twice as long."""
+    return {name: f"count(CASE WHEN {condition} THEN 1 END)" for name, condition in kinds.items()}
 
 
 def _totals(kinds: Mapping[str, str]) -> list[str]:

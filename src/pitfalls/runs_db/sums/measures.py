@@ -32,19 +32,19 @@ def measured_runs(store: Store, filters: Filters, catalogue: Sequence[Pitfall]) 
     `cut_off` marks the runs that are unfinished, or that the model's API ended.
     """
     where, parameters = filters.where()
-    pitfall_columns = [
-        f'max(present) FILTER (pitfall = {literal(pitfall.id)}) AS "has_{pitfall.id}"' for pitfall in catalogue
-    ]
+    pitfall_columns = [f'{_presence(pitfall)} AS "has_{pitfall.id}"' for pitfall in catalogue]
     query = f"""
-        WITH assessed AS (
-            SELECT run_id, pitfall, (verdict = 'present')::DOUBLE AS present
-            FROM verdicts
-            WHERE in_rate
+        WITH chosen AS (
+            SELECT rowid AS imported, run_id, case_key, model, config, outcome, steps, duration, tokens, cost, ending
+            FROM runs r
+            WHERE {where}
         ),
         by_run AS (
-            SELECT run_id, {", ".join(pitfall_columns)}
-            FROM assessed
-            GROUP BY run_id
+            SELECT imported, {", ".join(pitfall_columns)}
+            FROM verdicts
+            JOIN chosen USING (run_id)
+            WHERE in_rate
+            GROUP BY imported
         )
         SELECT run_id, case_key AS case_id, model, config,
                {_ACCURACY} AS accuracy,
@@ -53,13 +53,17 @@ def measured_runs(store: Store, filters: Filters, catalogue: Sequence[Pitfall]) 
                tokens::DOUBLE AS tokens,
                cost,
                ending IN ('provider_error', 'unfinished') AS cut_off,
-               by_run.* EXCLUDE (run_id)
-        FROM runs r
-        LEFT JOIN by_run USING (run_id)
-        WHERE {where}
-        ORDER BY r.rowid"""
+               by_run.* EXCLUDE (imported)
+        FROM chosen
+        LEFT JOIN by_run USING (imported)
+        ORDER BY imported"""
     with store.reading() as db:
         return db.frame(query, parameters)
+
+
+def _presence(pitfall: Pitfall) -> str:
+    """An aggregate over a run's verdicts: 1, 0, or NULL where it has none on this pitfall."""
+    return f"max(CASE WHEN pitfall = {literal(pitfall.id)} THEN verdict = 'present' END)::DOUBLE"
 
 
 def judges(store: Store, filters: Filters) -> dict[str, set[str]]:
