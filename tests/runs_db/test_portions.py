@@ -17,7 +17,7 @@ from pitfalls.taxonomy.catalogue import PITFALLS
 from pitfalls.taxonomy.label import Queue
 from tests.builders import a_label, a_run, step
 
-ASKED = PITFALLS[:2]
+ASKED = [each for each in PITFALLS if each.id in ("hallucination_in_interpretation", "no_cross_validation")]
 
 
 @pytest.fixture

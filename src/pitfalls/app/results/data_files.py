@@ -96,7 +96,7 @@ def _defused(text: str) -> str:
 
 def _json_objects(part: pd.DataFrame) -> bytes:
     """With commas between them, and laid out as `json.dumps` does with an indent of 1."""
-    pieces = []
+    pieces: list[pa.Array | pa.Scalar] = []
     for name, cells in zip(part.columns, _each_column(_json_column, part), strict=True):
         before = "," if pieces else "\n {"
         pieces += [_text(f"{before}\n  {_json_cell(str(name))}: "), cells]
