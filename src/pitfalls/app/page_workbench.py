@@ -15,6 +15,7 @@ from pitfalls.app.jobs.orders import Kind, Order
 from pitfalls.app.judging.classifying import LATEST
 from pitfalls.app.judging.definitions_file import load_definitions
 from pitfalls.app.judging.store_pitfalls import pitfall_names
+from pitfalls.app.listing_workbench import ListingWorkbench
 from pitfalls.app.results import comparing, findings, rate_tables, trends
 from pitfalls.app.results.run_list import Listing, Row, RunList, rows_of, run_list, table_of_list
 from pitfalls.app.results.story import Story, story_of
@@ -23,7 +24,7 @@ from pitfalls.app.review.auditing import audit_sheet
 from pitfalls.app.review.sitting import Sitting, asked_in
 from pitfalls.app.review.verifying import Grounds, take_back, verify
 from pitfalls.app.selection import Only, filters_of
-from pitfalls.app.workbench import PathLike, Workbench
+from pitfalls.app.workbench import PathLike
 from pitfalls.classifiers.evidence.claims import Claim, claims
 from pitfalls.classifiers.evidence.coverage import Coverage, coverage
 from pitfalls.classifiers.evidence.leaks import find_leaks
@@ -38,7 +39,6 @@ from pitfalls.runs_db.runs.run_lists import right_runs_of_the_case
 from pitfalls.runs_db.store import Store
 from pitfalls.runs_db.sums.measures import closest_pair
 from pitfalls.runs_db.sums.timeline import latest_two
-from pitfalls.runs_db.views import list_steps
 from pitfalls.stats.attribution import Attribution
 from pitfalls.stats.gate import Gate
 from pitfalls.taxonomy.edge_check import EdgeCheck
@@ -47,7 +47,7 @@ from pitfalls.taxonomy.lesson import Lesson, Source
 from pitfalls.taxonomy.run import Run
 
 
-class PageWorkbench(Workbench):
+class PageWorkbench(ListingWorkbench):
     """Pages get theirs from `dashboard.context.workbench()`."""
 
     def __init__(self, path: PathLike) -> None:
@@ -206,10 +206,6 @@ class PageWorkbench(Workbench):
         return accepted_lessons(self._store)
 
     # Data
-
-    def steps(self, **only: Unpack[Only]) -> pd.DataFrame:
-        """One row a step, with the columns of the view of that name."""
-        return list_steps(self._store, filters_of(self._store, only))
 
     def import_uploaded_labels(self, name: str, data: bytes, reviewer: str) -> Loaded:
         """`import_labels`, for a file that is in memory."""

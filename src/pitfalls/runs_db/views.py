@@ -1,5 +1,6 @@
 """The documented views of a store, for `sql` and `export`. The tables behind them are free to change."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,12 +63,12 @@ def select(store: Store, query: str) -> "pd.DataFrame":
             raise PitfallsError(f"{cause} The views are {', '.join(VIEWS)}.") from None
 
 
-def list_steps(store: Store, filters: Filters) -> "pd.DataFrame":
+def list_steps_in_parts(store: Store, filters: Filters) -> Iterator["pd.DataFrame"]:
     """The view `steps`, for the chosen runs."""
     where, parameters = filters.where()
     query = f"FROM ({VIEWS['steps']}) WHERE run_id IN (SELECT run_id FROM runs r WHERE {where}) ORDER BY run_id, step"
     with store.reading() as db:
-        return db.frame(query, parameters)
+        yield from db.frames(query, parameters)
 
 
 def export_parquet(store: Store, folder: Path) -> dict[Path, int]:

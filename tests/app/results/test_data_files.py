@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import pitfalls
 from pitfalls.app.cli import printing
 from pitfalls.app.importing.storing import add_runs
+from pitfalls.app.listing_workbench import ListingWorkbench
 from pitfalls.app.results.data_files import csv_file, json_file, to_csv
 from pitfalls.app.results.table_formats import printable
 from pitfalls.runs_db.labels.label_rows import add_labels
@@ -100,3 +101,10 @@ def test_the_manuals_recipe_for_spark_gives_the_rates_of_stats(labelled, cli):
     assert any(row["rule_only"] != "0" for row in stats)
     expected = [(row["model"], row["pitfall"], int(row["assessed"]), float(row["rate"])) for row in stats]
     assert [(*names, round(rate, 12)) for *names, rate in sorted(rows)] == sorted(expected)
+
+
+def test_the_download_of_steps_has_a_row_for_each_step_of_the_chosen_runs(labelled):
+    written = to_csv(ListingWorkbench(labelled.path).steps_in_parts(model="m0"))
+    query = "FROM steps WHERE run_id IN (SELECT run_id FROM runs WHERE model = 'm0') ORDER BY 1"
+    assert written == to_csv(labelled.sql(query))
+    assert len(written.splitlines()) == 1 + 6

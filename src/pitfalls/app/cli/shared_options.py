@@ -175,10 +175,10 @@ def _check_output(workbench: Workbench, out: Output | None) -> None:
         raise typer.BadParameter("--output names the store itself.")
 
 
-def _warn_of_unknown_names(workbench: Workbench, only: Only) -> None:
+def _warn_of_unknown_names(workbench: ListingWorkbench, only: Only) -> None:
     """A misspelt filter would otherwise give an empty table and no hint."""
     kinds = [kind for kind in ("model", "domain", "config") if only.get(kind)]
-    if only.get("tags") and workbench.runs(tags=only["tags"]).empty:
+    if only.get("tags") and not workbench.has_runs(tags=only["tags"]):
         say(f"No run has these tags. The store has: {', '.join(workbench.contents().tags) or 'none'}.")
     if (only.get("since") or only.get("until")) and (undated := workbench.contents().undated):
         say(f"Runs that do not say when they started, and are left out: {undated:,}.")

@@ -15,7 +15,7 @@ from pitfalls.app.dashboard.markdown_text import plain
 from pitfalls.app.dashboard.page_wording import for_a_page
 from pitfalls.app.dashboard.short_names import short_names
 from pitfalls.app.results.chart_style import names_above_rows
-from pitfalls.app.results.data_files import to_csv
+from pitfalls.app.results.data_files import Table, to_csv
 from pitfalls.app.results.table_notes import notes_of
 from pitfalls.app.selection import GROUPS, TAG, Names, Only, grouping
 from pitfalls.taxonomy.errors import PitfallsError
@@ -102,7 +102,7 @@ def require_runs() -> None:
 
 
 def download_csv(
-    table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label: str = "Download CSV", *, by: Names = ()
+    table: pd.DataFrame | Callable[[], Table], name: str, label: str = "Download CSV", *, by: Names = ()
 ) -> None:
     """A function in place of the table is called on the click, away from the page's own run.
 

@@ -18,6 +18,8 @@ import pyarrow.compute as pc
 
 from pitfalls.app.results.table_formats import CONTROL, distinct_values, printable
 
+Table = pd.DataFrame | Iterable[pd.DataFrame]  # whole, or in parts
+
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|\t)")  # what a spreadsheet would run
 _MAY_NEED_DEFUSING = rf"^['=+\-@\pZ\t\n]|{CONTROL.pattern}"  # for Arrow, whose \s knows no space beyond ASCII
 _NEEDS_QUOTES = '[",\r\n]'
@@ -28,8 +30,8 @@ _TEXT = pa.large_string()
 _BYTES_IN_MEMORY = 2**22  # a smaller file never reaches the disk
 
 
-def to_csv(table: pd.DataFrame) -> bytes:
-    with csv_file([table]) as file:
+def to_csv(table: Table) -> bytes:
+    with csv_file([table] if isinstance(table, pd.DataFrame) else table) as file:
         return file.read()
 
 

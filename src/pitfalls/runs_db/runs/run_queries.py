@@ -98,6 +98,12 @@ def _list_query(filters: Filters) -> tuple[str, Parameters]:
     return query, parameters
 
 
+def has_runs(store: Store, filters: Filters) -> bool:
+    where, parameters = filters.where()
+    with store.reading() as db:
+        return bool(db.value(f"SELECT true FROM runs r WHERE {where} LIMIT 1", parameters))
+
+
 def run_ids(store: Store, filters: Filters = ALL_RUNS) -> list[str]:
     where, parameters = filters.where()
     with store.reading() as db:

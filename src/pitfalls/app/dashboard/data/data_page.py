@@ -29,10 +29,10 @@ def _export() -> None:
     with st.container(horizontal=True):
         download_csv(partial(workbench().rates, by, corrected=corrected, **only), "stats", "Pitfall rates", by=by)
         download_csv(partial(workbench().scores, by, **only), "scores", "Accuracy", by=by)
-        download_csv(partial(workbench().runs, **only), "runs", "Runs")
-        download_csv(partial(workbench().steps, **only), "steps", "Steps")
-        download_csv(partial(workbench().labels, **only), "labels", "Effective labels")
-        download_csv(partial(workbench().labels, everything=True, **only), "labels-all", "Every label")
+        download_csv(partial(workbench().runs_in_parts, **only), "runs", "Runs")
+        download_csv(partial(workbench().steps_in_parts, **only), "steps", "Steps")
+        download_csv(partial(workbench().labels_in_parts, **only), "labels", "Effective labels")
+        download_csv(partial(workbench().labels_in_parts, everything=True, **only), "labels-all", "Every label")
 
 
 def _definitions() -> None:
