@@ -7,7 +7,7 @@ from enum import StrEnum
 class Outcome(StrEnum):
     OPEN = "open"  # its runs are not all made, or nobody has yet said whether to promote it
     PROMOTED = "promoted"
-    REJECTED = "rejected"  # by the gate
+    REJECTED = "rejected"  # by the gate, or since accuracy fell on the mining side
     UNDECIDED = "undecided"  # the gate had too few cases, so the harness stayed as it was
     DECLINED = "declined"  # by a person, although the gate accepted it
     OVERTAKEN = "overtaken"  # the harness or the lesson was changed meanwhile

@@ -27,7 +27,6 @@ _NO_PROPOSAL = (
     "No proposal is left to try. They come from failed runs with steps on the mining side, so the agent has to print "
     "its trace. More cases, or a reviewer's corrections, may give more."
 )
-_OUTCOMES = {Decision.REJECT: Outcome.REJECTED, Decision.NOT_ENOUGH_RUNS: Outcome.UNDECIDED}
 _STATUSES = {Outcome.PROMOTED: Status.ACCEPTED, Outcome.REJECTED: Status.REJECTED, Outcome.DECLINED: Status.REJECTED}
 
 
@@ -144,7 +143,8 @@ class Evolution:
         save_trial(self.bench.store, trial)
         self.bench.announce(trial.verdict)
         if found.decision is not Decision.ACCEPT:
-            self._close(trial, _OUTCOMES[found.decision])
+            is_rejected = found.decision is Decision.REJECT or _fell(found)
+            self._close(trial, Outcome.REJECTED if is_rejected else Outcome.UNDECIDED)
             return
 
         wanted = self.confirm(f"The gate accepts it. Write it into {self.folder}?")
@@ -200,7 +200,16 @@ class Evolution:
         return [trial for trial in self._own_trials() if trial.outcome not in (Outcome.OPEN, Outcome.OVERTAKEN)]
 
 
+def _fell(found: Gate) -> bool:
+    """A lesson that did worse on the cases that it was made from is not worth more runs, though that may be chance."""
+    return found.gain.figures.difference < 0
+
+
 def _verdict(trial: Trial, found: Gate) -> str:
+    if _fell(found):
+        figures = found.gain.figures
+        fall = f"accuracy fell from {figures.a:.1%} to {figures.b:.1%} over {counted(figures.pairs, 'case')}"
+        return f"On the mining side, which it was made from, {fall}. The held-out cases were not run."
     level = f"As change {trial.number} on this dataset, its gain was tested at {level_of_use(trial.number):.2%}"
     if not trial.held_out_use:
         return f"{found.gain.reason} {level}. The held-out cases were not run."

@@ -12,6 +12,7 @@ from pitfalls.app.dashboard.improve.proposal_widgets import TEMPLATE
 from pitfalls.app.dashboard.overview.heat_map import heat_map
 from pitfalls.app.dashboard.widgets import download_csv, plain, show_notes
 from pitfalls.app.html_templates import macro
+from pitfalls.app.results.readable import cases_differ
 from pitfalls.app.selection import Only
 from pitfalls.taxonomy.trial import Outcome
 
@@ -19,7 +20,7 @@ _BADGES = {
     "": ":gray-badge[Not gated]",
     Outcome.OPEN: ":blue-badge[On trial]",
     Outcome.PROMOTED: ":green-badge[Promoted]",
-    Outcome.REJECTED: ":red-badge[Rejected by the gate]",
+    Outcome.REJECTED: ":red-badge[Rejected]",
     Outcome.UNDECIDED: ":orange-badge[Too few cases to tell]",
     Outcome.DECLINED: ":gray-badge[Declined]",
     Outcome.OVERTAKEN: ":gray-badge[Overtaken by an edit]",
@@ -44,6 +45,8 @@ def harness_view(only: Only) -> None:
         own: Only = {**only, "domain": first["domain"]}
         if first["model"]:
             own["model"] = first["model"]
+        elif table["config"].isin(versions["config"]).sum() > len(versions):
+            st.caption("Some of these versions also ran with a named model. The heat map includes those runs.")
         _pitfalls(versions[versions["outcome"].isin(_WERE_IN_USE)], own)
         for version in versions.to_dict("records"):
             _version(version)
@@ -60,6 +63,8 @@ def _pitfalls(versions: pd.DataFrame, only: Only) -> None:
     scores = ask(workbench().scores, "config", **only).set_index("config").loc[versions["config"]].reset_index()
     st.caption("The versions that were in use, from the oldest to the newest, on all their cases.")
     heat_map(rates, scores, "config", workbench().catalogue(), names=list(versions["version"]))
+    if cases_differ(rates) or cases_differ(scores):
+        st.warning("These were not run on the same cases. In brackets: the figure on the cases that all have.")
 
 
 def _version(row: Mapping[Hashable, Any]) -> None:
