@@ -12,6 +12,7 @@ from pitfalls.runs_db.labels.judge_progress import runs_to_judge
 from pitfalls.runs_db.labels.label_rows import add_labels
 from pitfalls.runs_db.labels.review_queues import Desk, hold, open_items
 from pitfalls.runs_db.portions import portions, stored_together
+from pitfalls.runs_db.runs.run_queries import load_runs
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.catalogue import PITFALLS
 from pitfalls.taxonomy.label import Queue
@@ -78,3 +79,11 @@ def test_someone_who_waits_gets_a_turn_between_two_long_units(store):
             time.sleep(0.2)
     waiter.join()
     assert came_between
+
+
+def test_steps_load_whether_or_not_they_are_committed_yet(store, ids):
+    with store.writing():
+        add_runs(store, [a_run(step(code="x"), step(code="longer"), id=ids[1], case_id="c1")])
+        add_runs(store, [a_run(step(code="new"), id="new")])
+        runs = load_runs(store, [ids[0], ids[1], "new"])
+    assert [[each.code for each in run.steps] for run in runs] == [["x"], ["x", "longer"], ["new"]]

@@ -8,7 +8,6 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -67,7 +66,7 @@ def json_file(parts: Iterable[pd.DataFrame]) -> IO[bytes]:
 def _csv_lines(part: pd.DataFrame) -> bytes:
     if part.empty:
         return b""
-    columns = _each_column(_csv_column, part)
+    columns = [_csv_column(column) for _, column in part.items()]
     lines = pc.binary_join_element_wise(*columns, _text(","))
     lines = pc.if_else(pc.equal(lines, ""), '""', lines)  # readers would skip an empty line
     return _joined(lines, "\n") + b"\n"
@@ -99,9 +98,9 @@ def _defused(text: str) -> str:
 def _json_objects(part: pd.DataFrame) -> bytes:
     """With commas between them, and laid out as `json.dumps` does with an indent of 1."""
     pieces: list[pa.Array | pa.Scalar] = []
-    for name, cells in zip(part.columns, _each_column(_json_column, part), strict=True):
+    for name, column in part.items():
         before = "," if pieces else "\n {"
-        pieces += [_text(f"{before}\n  {_json_cell(str(name))}: "), cells]
+        pieces += [_text(f"{before}\n  {_json_cell(str(name))}: "), _json_column(column)]
     return _joined(_concatenated(*pieces, _text("\n }")), ",")
 
 
@@ -124,11 +123,6 @@ def _json_cell(value: object) -> str:
 
 def _with_json_escapes(text: str) -> str:
     return CONTROL.sub(lambda found: json.dumps(found[0]).strip('"'), text)
-
-
-def _each_column(convert: Callable[["pd.Series[Any]"], pa.Array], part: pd.DataFrame) -> list[pa.Array]:
-    with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        return list(threads.map(convert, [column for _, column in part.items()]))
 
 
 def _holds_text(column: "pd.Series[Any]") -> bool:
