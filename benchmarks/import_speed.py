@@ -1,6 +1,6 @@
 """How long `pitfalls import` and `pitfalls --help` take, each as a fresh process.
 
-    python benchmarks/import_speed.py FOLDER_OF_OPENRCA_RUNS [--runs 1675 6700 16750] [--keep DIR]
+    python benchmarks/import_speed.py FOLDER_OF_OPENRCA_RUNS [--runs 1675 6667] [--keep DIR]
 
 The real runs are imported as they are, and then copied up to each size. Every copy has another model, other times,
 other numbers in all its outputs, and its prose in an alphabet of its own, so that copies do not compress into each
@@ -142,7 +142,7 @@ def measure_import(folder, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--runs", type=int, nargs="*", default=[1675, 6700, 16750])
+    parser.add_argument("--runs", type=int, nargs="*", default=[1675, 6667])
     parser.add_argument("--keep", type=Path, help="keep the copies here, and use those that are there")
     arguments = parser.parse_args()
     quickest_help = min(timed("--help") for _ in range(5))

@@ -1,12 +1,11 @@
 """Telling the format of each file, and which files have to be read together. The import job calls it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 from pitfalls.importers.field_map import FieldMap
-from pitfalls.importers.files.source import Source, cause_of
+from pitfalls.importers.files.source import TOO_DEEP, Source, cause_of
 from pitfalls.importers.formats.mapped_records import is_mapped_table
 from pitfalls.importers.formats.openrca import file_kinds
 from pitfalls.importers.formats.openrca.file_kinds import Kind
@@ -77,9 +76,13 @@ def _detect(source: Source, known_formats: Sequence[Format]) -> Detected:
     except (UnreadableFile, OSError) as error:
         refusal = cause_of(error)  # a format may still want it, as Inspect's wants a zip
     for number, offered in enumerate(known_formats):
-        with suppress(UnreadableFile, OSError):
+        try:
             if offered.importer.claims(source):
                 return Detected(source, format_number=number, ties=_ties(source, offered, number))
+        except (UnreadableFile, OSError):
+            continue
+        except RecursionError:
+            refusal = TOO_DEEP
     return Detected(source, refusal=refusal)
 
 

@@ -91,3 +91,15 @@ def test_a_line_for_which_memory_runs_out_is_left_out_alone(store, monkeypatch):
     cases, report = imported(store, (line("a") + line("greedy") + line("b")).encode())
     assert cases == ["a", "b"]
     assert "runs.jsonl: line 2: there is not enough memory" in report
+
+
+def test_no_depth_stops_the_import(store, monkeypatch):
+    """Just short of what cannot be parsed lies what cannot be written out again."""
+    monkeypatch.setattr(source, "MOST_TEXT_BYTES", 10_000)
+    Path("runs").mkdir()
+    for depth in range(850, 1000):
+        content = "[" * depth + "]" * depth
+        Path(f"runs/{depth}.json").write_text(f'{{"messages": [{{"role": "assistant", "content": {content}}}]}}')
+    Path("runs/good.jsonl").write_text(line("a"))
+    assert "nested too deeply" in str(import_paths(store, ["runs"]))
+    assert "a" in [run.case_id for run in load_runs(store, run_ids(store))]

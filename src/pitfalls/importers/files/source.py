@@ -14,6 +14,7 @@ from pitfalls.taxonomy.run import Run
 # Of a file that is read whole, and of one line of a file that is not. Parsing takes about ten times as much memory.
 MOST_TEXT_BYTES = 256 * 2**20
 TOO_LARGE = f"larger than {MOST_TEXT_BYTES >> 20} MB"
+TOO_DEEP = "its contents are nested too deeply"
 _HEAD_BYTES = 64 * 1024
 _BLOCK_CHARACTERS = 4 * 2**20
 
@@ -147,7 +148,7 @@ class Notes:
         except (UnreadableFile, OSError) as error:
             self.skip(source, cause_of(error))
         except RecursionError:
-            self.skip(source, "its contents are nested too deeply")
+            self.skip(source, TOO_DEEP)
         except MemoryError:
             self.skip(source, "there is not enough memory to read it; split it")
         self.on_read(1)
