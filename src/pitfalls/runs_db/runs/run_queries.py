@@ -131,18 +131,20 @@ def load_runs(store: Store, ids: Sequence[str], *, steps: bool = True) -> list[R
     """The runs with these ids, in the same order. Unknown ids are left out."""
     if not ids:
         return []
-    wanted = "run_id IN (SELECT unnest(?))"
-    # Asked for by rowid, DuckDB unpacks the texts near these steps alone. By run_id, it unpacks those of all steps.
-    steps_query = f"SELECT * FROM steps WHERE rowid IN (SELECT rowid FROM steps WHERE {wanted})"
     with store.reading() as db:
-        run_rows = db.records(f"SELECT * FROM runs WHERE {wanted}", [list(ids)])
-        step_rows = db.records(steps_query, [list(ids)]) if steps else []
+        run_rows = db.records(_rows_of_runs("runs"), [list(ids)])
+        step_rows = db.records(_rows_of_runs("steps"), [list(ids)]) if steps else []
     steps_by_run = defaultdict(list)
     for row in sorted(step_rows, key=lambda row: row["number"]):
         steps_by_run[row["run_id"]].append(row)
     rows_by_run = {row["run_id"]: row for row in run_rows}
     known_ids = [run_id for run_id in ids if run_id in rows_by_run]
     return [run_from_rows(rows_by_run[run_id], steps_by_run[run_id]) for run_id in known_ids]
+
+
+def _rows_of_runs(table: str) -> str:
+    """Asked by rowid, DuckDB unpacks only the texts near these rows. Asked by run_id, it unpacks the whole table's."""
+    return f"FROM {table} WHERE rowid IN (SELECT rowid FROM {table} WHERE run_id IN (SELECT unnest(?)))"
 
 
 def iter_runs(store: Store, ids: Sequence[str], *, steps: bool = True) -> Iterator[Run]:
