@@ -17,16 +17,20 @@ def numbers_in(text: str) -> set[str]:
     return {number for number in found if 3 <= len(number.replace(".", "")) <= 24}
 
 
-def sources(cited: Iterable[str], output: str) -> Iterator[tuple[str, str]]:
-    """Each of the cited numbers that `output` holds, as it is or before rounding, with its first line."""
+def sources(cited: Iterable[str], outputs: Iterable[str]) -> Iterator[tuple[str, int, str]]:
+    """Each of the cited numbers that an output holds, as it is or before rounding.
+
+    With it come the index of the first such output, and the line there.
+    """
     left = set(cited)
     decimal_places = {len(number.partition(".")[2]) for number in left if ":" not in number}
-    for match in _NUMBER.finditer(output):
-        if not left:
-            return
-        for number in sorted(left & _ways_to_cite(match[0], decimal_places)):
-            left.discard(number)
-            yield number, line_at(output, match.start())
+    for index, output in enumerate(outputs):
+        for match in _NUMBER.finditer(output):
+            if not left:
+                return
+            for number in sorted(left & _ways_to_cite(match[0], decimal_places)):
+                left.discard(number)
+                yield number, index, line_at(output, match.start())
 
 
 def _ways_to_cite(written: str, decimal_places: set[int]) -> set[str]:

@@ -3,8 +3,8 @@
 The judge and the coach both show runs through `views_of`. Every size and room here is in tokens.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from pitfalls.classifiers.judge.cited_numbers import numbers_in, sources
@@ -55,8 +55,10 @@ def views_of(run: Run, room: int, rule_labels: Sequence[Label] = ()) -> list[Vie
     size_of_rest = _size(whole) - _size(outputs)
     cap = _cap(outputs, room - size_of_rest)
     if cap >= _SHORTEST_OUTPUT:
-        return [_view(run, whole, _with_outputs_cut(whole, cap), numbers, spare)]
-    return _windows(run, head, steps, tail, room, spare)
+        views = [_view(run, whole, _with_outputs_cut(whole, cap), numbers)]
+    else:
+        views = _windows(run, head, steps, tail, room)
+    return _with_cited_lines(run, views, spare)
 
 
 def describe(views: Sequence[View]) -> str:
@@ -76,9 +78,7 @@ def describe(views: Sequence[View]) -> str:
     return " ".join(sentences)
 
 
-def _windows(
-    run: Run, head: list[Section], steps: list[list[Section]], tail: list[Section], room: int, spare: int
-) -> list[View]:
+def _windows(run: Run, head: list[Section], steps: list[list[Section]], tail: list[Section], room: int) -> list[View]:
     """Views that each hold some of the steps, between the run's opening and its closing."""
     around = _fit(head + tail, room // 3)
     short_head, short_tail = around[: len(head)], around[len(head) :]
@@ -90,13 +90,12 @@ def _windows(
         full = list(chain(head, *steps[span], tail))
         shown = list(chain(short_head, *short_steps[span], short_tail))
         numbers = tuple(step.number for step in run.steps[span])
-        views.append(_view(run, full, shown, numbers, spare))
+        views.append(_view(run, full, shown, numbers))
     return views
 
 
-def _view(run: Run, full: list[Section], shown: list[Section], steps: tuple[int, ...], spare: int) -> View:
-    """The view of `shown`, which is `full` after cutting, with `spare` tokens for cited lines that were cut."""
-    restored, unseen = _cited_lines(run, _cited_and_not_shown(shown), spare)
+def _view(run: Run, full: list[Section], shown: list[Section], steps: tuple[int, ...]) -> View:
+    """The view of `shown`, which is `full` after cutting."""
     characters_cut = 0
     cut_from = []
     for before, after in zip(full, shown, strict=True):
@@ -104,43 +103,50 @@ def _view(run: Run, full: list[Section], shown: list[Section], steps: tuple[int,
             characters_cut += len(before.text) - len(after.text)
             cut_from.append(before.heading)
     return View(
-        sections=shown + restored,
+        sections=shown,
         steps=steps,
         partial=len(steps) < len(run.steps),
         cut=characters_cut,
         cut_from=tuple(cut_from),
-        unseen=frozenset(unseen),
     )
+
+
+def _with_cited_lines(run: Run, views: list[View], room: int) -> list[View]:
+    """Adds to each view the lines of output whose numbers it cites and does not show, in `room` tokens.
+
+    Without those lines, a cut would make the numbers look invented. The outputs are searched once for all the views.
+    """
+    wanted = [_cited_and_not_shown(view.sections) for view in views]
+    outputs = (step.output for step in run.steps)
+    lines = {}
+    for number, index, line in sources(chain.from_iterable(wanted), outputs):
+        lines[number] = Section(f"step {run.steps[index].number} output, one line of what is not shown", line)
+    places = {number: place for place, number in enumerate(lines)}
+    completed = []
+    for view, numbers in zip(views, wanted, strict=True):
+        in_order = sorted(filter(lines.__contains__, numbers), key=places.__getitem__)
+        completed.append(_with_lines(view, {number: lines[number] for number in in_order}, room))
+    return completed
 
 
 def _cited_and_not_shown(shown: list[Section]) -> set[str]:
     claims = "\n".join(section.text for section in shown if section.heading.endswith(_CLAIM_PARTS))
-    outputs = "\n".join(section.text for section in shown if _is_output(section))
+    outputs = [section.text for section in shown if _is_output(section)]
     cited = numbers_in(claims)
-    return cited - {number for number, _ in sources(cited, outputs)}
+    return cited - {number for number, _, _ in sources(cited, outputs)}
 
 
-def _cited_lines(run: Run, numbers: set[str], room: int) -> tuple[list[Section], set[str]]:
-    """The lines of output that hold these numbers, and the numbers for whose lines there is no room.
-
-    Without those lines, a cut would make the numbers look invented.
-    """
-    missing = set(numbers)
-    lines: list[Section] = []
-    left_out = set()
-    for step in run.steps:
-        for number, line in sources(missing, step.output):
-            missing.discard(number)
-            section = Section(f"step {step.number} output, one line of what is not shown", line)
-            if section in lines:
-                continue
-            size = _size([section])
-            if size <= room:
-                lines.append(section)
-                room -= size
-            else:
-                left_out.add(number)
-    return lines, left_out
+def _with_lines(view: View, lines: Mapping[str, Section], room: int) -> View:
+    """The view with each number's line. A number for whose line there is no room is unseen."""
+    added = []
+    for line in dict.fromkeys(lines.values()):
+        size = _size([line])
+        if size <= room:
+            added.append(line)
+            room -= size
+    shown = set(added)
+    unseen = frozenset(number for number, line in lines.items() if line not in shown)
+    return replace(view, sections=view.sections + added, unseen=unseen)
 
 
 def _spans(sizes: Sequence[int], room: int) -> list[slice]:
