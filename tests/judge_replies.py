@@ -59,7 +59,7 @@ def reply(request, notes=(), decisive=None, grade=None, **findings):
 
 def quoting_reply(request):
     """A reply of the usual size: five pitfalls present, with three true quotes each, a third of them misplaced."""
-    parts = re.findall(r"^\[[0-9a-f]{12} step (\d+) (\w+)\]\n(.{20,150})", run_text(request), re.MULTILINE)
+    parts = re.findall(r"^\[\d{6,} step (\d+) (\w+)\]\n(.{20,150})", run_text(request), re.MULTILINE)
     quotes = [{"step": int(step), "part": part, "quote": text} for step, part, text in parts if part != "about"]
     findings = {}
     for number, pitfall in enumerate(asked(request)[:5] if quotes else []):

@@ -23,7 +23,7 @@ def note_runs(store, flaws, start=0):
 def grouper(request):
     system, user = (message["content"] for message in request["messages"])
     groups = {}
-    for number, word in re.findall(r"^\[\w{12} (\d+)\]\n(\w+)", user, re.MULTILINE):
+    for number, word in re.findall(r"^\[\d{6,} (\d+)\]\n(\w+)", user, re.MULTILINE):
         groups.setdefault(word, []).append(int(number))
     if "# Known pitfalls" not in system:
         return {"pitfalls": [{"id": word, "notes": numbers} for word, numbers in groups.items()]}

@@ -42,7 +42,7 @@ def coach(*proposals):
         if case := re.search(r"rows of shop/(\d+)", text):
             return json.dumps({"lessons": proposals}).replace("CASE", "x" * int(case[1]))
         groups = {}
-        for id_, word in re.findall(r"^\[\w{12} (l\w{6})\]\n(\w+)", text, re.MULTILINE):
+        for id_, word in re.findall(r"^\[\d{6,} (l\w{6})\]\n(\w+)", text, re.MULTILINE):
             groups.setdefault(word, []).append(id_)
         return {"duplicates": [{"keep": ids[-1], "same": [*ids, "unknown"]} for ids in groups.values()]}
 

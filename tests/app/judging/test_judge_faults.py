@@ -39,7 +39,7 @@ def wait_until(condition, process):
 
 
 def mark(request):
-    return run_text(request)[:20]
+    return run_text(request)
 
 
 @pytest.mark.slow

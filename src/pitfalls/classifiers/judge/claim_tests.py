@@ -41,8 +41,13 @@ was given up. If a true report would have led to the same next move and the same
 _BUILT_IN = {(pitfall.id, pitfall.version) for pitfall in PITFALLS}
 
 
+def is_built_in(pitfall: Pitfall) -> bool:
+    """False for a user's own pitfall, and for one that the user has reworded."""
+    return (pitfall.id, pitfall.version) in _BUILT_IN
+
+
 def claim_test(pitfall: Pitfall) -> str:
     """Empty for the other pitfalls, and for one that the user has reworded, since the user's words then decide."""
-    if (pitfall.id, pitfall.version) not in _BUILT_IN:
+    if not is_built_in(pitfall):
         return ""
     return CLAIM_TESTS.get(pitfall.id, "")

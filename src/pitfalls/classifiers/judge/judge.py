@@ -16,7 +16,9 @@ from pitfalls.classifiers.judge.checked_findings import (
     middle_step,
     read_reply,
 )
+from pitfalls.classifiers.judge.claim_tests import is_built_in
 from pitfalls.classifiers.judge.quotes import Quotes
+from pitfalls.classifiers.judge.short_briefing import short_briefing
 from pitfalls.classifiers.judge.windows import View, describe, views_of
 from pitfalls.llm.asking import Asker, Pending, Request, together
 from pitfalls.llm.chat import ContextOverflow, FatalModelError, Message, ModelError, Stopped, estimate_tokens
@@ -99,9 +101,12 @@ class Judge:
 
     def judge(self, assignment: Assignment, asker: Asker) -> Judgement:
         """A label for every pitfall of the assignment, or an error and none at all."""
+        run = assignment.run
+        if all(map(is_built_in, self.catalogue)):  # a user's pitfall may be about following the briefing's advice
+            run = replace(run, briefing=short_briefing(run))
         room = self.room
         while True:
-            views = views_of(assignment.run, room, assignment.rule_labels)
+            views = views_of(run, room, assignment.rule_labels)
             try:
                 return _Sitting(self, assignment, asker, views, Quotes(assignment.run)).judgement()
             except ContextOverflow:

@@ -10,6 +10,7 @@ from typing import Any
 from pitfalls.classifiers.judge.claim_tests import CLAIM_TESTS, claim_test
 from pitfalls.classifiers.judge.grading import ASK_GRADE, GRADE_SCHEMA
 from pitfalls.classifiers.judge.quotes import QUOTE_SCHEMA
+from pitfalls.classifiers.judge.run_sections import BRIEFING
 from pitfalls.classifiers.judge.windows import View
 from pitfalls.llm.chat import Schema
 from pitfalls.llm.frames import FRAME_RULE, frame
@@ -36,6 +37,9 @@ an error, and reports back (summary). The controller reacts in the next step's a
 conclusion. In a run with a single agent, that agent is the controller and its tool calls are the code. After the \
 steps come the answer, the truth where it is known, and what exact rules have already found. Take what the rules \
 found as fact.
+
+To save room, long ids are cut to their start (`3fa85f…`), and a note in `[… ]` stands for other text that is left \
+out. The agents saw all of it.
 
 {FRAME_RULE}
 
@@ -114,7 +118,7 @@ _NO_VERDICTS = "Leave `verdicts` out."
 _NO_NOTES = "Leave `notes` empty."
 
 _REPAIR = """\
-An earlier reading found the pitfalls in the second frame present, but its quotes are not in the run. For each, copy \
+An earlier reading found the pitfalls in the last frame present, but its quotes are not in the run. For each, copy \
 the evidence exactly from the record. If the record holds none, change the verdict."""
 
 # A label's author carries this. The pitfalls' wordings are no part of it, since each has a version of its own.
@@ -140,7 +144,10 @@ def system_text(catalogue: Sequence[Pitfall], examples: Sequence[str] = ()) -> s
 
 def user_text(view: View, asked: Sequence[Pitfall], *, notes: bool, unverified: Sequence[Label] = ()) -> str:
     """The run and the question. With `unverified` labels it is a repair call, which asks for better quotes."""
-    paragraphs = [frame(view.sections)]
+    briefing = [section for section in view.sections if section.heading == BRIEFING]
+    record = [section for section in view.sections if section.heading != BRIEFING]
+    # In a frame of its own, the briefing's mark is the same from run to run, and providers can cache it too.
+    paragraphs = [frame(sections) for sections in (briefing, record) if sections]
     if view.cut_from:
         paragraphs.append(_CUT)
     if view.partial:

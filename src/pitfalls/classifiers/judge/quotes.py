@@ -4,10 +4,12 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property
 from itertools import accumulate
 from typing import Any
 
+from pitfalls.classifiers.judge.long_ids import LongIds
 from pitfalls.llm.replies import strict_object, text_of
 from pitfalls.taxonomy.label import Occurrence
 from pitfalls.taxonomy.run import Part, Run
@@ -42,8 +44,13 @@ class Quotes:
     """Finds quotes in one run. Whitespace may differ, and an ellipsis may skip; no letter or digit may."""
 
     def __init__(self, run: Run) -> None:
+        self._run = run
         self._parts = list(run.parts())
         self._squeezed = cache(_squeeze)
+
+    @cached_property
+    def _ids(self) -> LongIds:
+        return LongIds(self._run)
 
     def locate(self, claim: Occurrence) -> Occurrence | None:
         """The run's own words at the place nearest to the claimed one, or None when the run lacks them."""
@@ -52,6 +59,8 @@ class Quotes:
         for step, part, text in self._parts:
             if (step, part) == (claim.step, claim.part) and claim.quote in text:
                 return claim
+        if _ELLIPSIS.search(claim.quote):
+            claim = replace(claim, quote=self._ids.restored(claim.quote))
         nearest_first = sorted(self._parts, key=lambda place: _distance(claim, place[0], place[1]))
         for pieces in _readings(claim.quote):
             for step, part, text in nearest_first:

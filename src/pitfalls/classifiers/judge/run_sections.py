@@ -8,10 +8,12 @@ from pitfalls.taxonomy.label import Label
 from pitfalls.taxonomy.run import Run, Step
 from pitfalls.taxonomy.scoring.answer_scores import asked_elements, scoring
 
+BRIEFING = "briefing"
+
 
 def opening(run: Run) -> list[Section]:
     """What the agent was told before its first step."""
-    return _filled([("briefing", run.briefing), ("question", run.question), ("window", str(run.window or ""))])
+    return _filled([(BRIEFING, run.briefing), ("question", run.question), ("window", str(run.window or ""))])
 
 
 def step_sections(step: Step) -> list[Section]:

@@ -9,12 +9,13 @@ from itertools import chain
 
 from pitfalls.classifiers.judge.cited_numbers import numbers_in, sources
 from pitfalls.classifiers.judge.run_sections import closing, opening, step_sections
+from pitfalls.classifiers.judge.short_outputs import is_output, with_short_outputs, without_repeats
 from pitfalls.llm.chat import ModelError, estimate_tokens
 from pitfalls.llm.frames import Section
 from pitfalls.taxonomy.label import Label
 from pitfalls.taxonomy.run import Run
 
-_HEADING = 14  # what a frame adds to each section
+_HEADING = 11  # what a frame adds to each section
 _SHORTEST_OUTPUT = 500  # tokens; below this, windows lose less than cutting does
 _SHORTEST_PART = 40
 _LEAST_ROOM = 1000
@@ -41,17 +42,19 @@ class View:
 
 def views_of(run: Run, room: int, rule_labels: Sequence[Label] = ()) -> list[View]:
     """Views of about `room` tokens at most. Every step is in one of them at least."""
+    run = with_short_outputs(run)
     head, tail = opening(run), closing(run, rule_labels)
     steps = [step_sections(step) for step in run.steps]
     numbers = tuple(step.number for step in run.steps)
     whole = list(chain(head, *steps, tail))
-    if _size(whole) <= room:
-        return [View(sections=whole, steps=numbers)]
+    uncut = without_repeats(whole)
+    if _size(uncut) <= room:
+        return [View(sections=uncut, steps=numbers)]
     if room < _LEAST_ROOM:
         raise ModelError("The model's context is too small for the rubric and a part of this run.")
     spare = int(room * _CITED_SHARE)
     room -= spare
-    outputs = [section for section in whole if _is_output(section)]
+    outputs = [section for section in whole if is_output(section)]
     size_of_rest = _size(whole) - _size(outputs)
     cap = _cap(outputs, room - size_of_rest)
     if cap >= _SHORTEST_OUTPUT:
@@ -103,7 +106,7 @@ def _view(run: Run, full: list[Section], shown: list[Section], steps: tuple[int,
             characters_cut += len(before.text) - len(after.text)
             cut_from.append(before.heading)
     return View(
-        sections=shown,
+        sections=without_repeats(shown),
         steps=steps,
         partial=len(steps) < len(run.steps),
         cut=characters_cut,
@@ -131,7 +134,7 @@ def _with_cited_lines(run: Run, views: list[View], room: int) -> list[View]:
 
 def _cited_and_not_shown(shown: list[Section]) -> set[str]:
     claims = "\n".join(section.text for section in shown if section.heading.endswith(_CLAIM_PARTS))
-    outputs = [section.text for section in shown if _is_output(section)]
+    outputs = [section.text for section in shown if is_output(section)]
     cited = numbers_in(claims)
     return cited - {number for number, _, _ in sources(cited, outputs)}
 
@@ -161,10 +164,6 @@ def _spans(sizes: Sequence[int], room: int) -> list[slice]:
     return [*spans, slice(start, len(sizes))]
 
 
-def _is_output(section: Section) -> bool:
-    return section.heading.endswith(("output", "error"))
-
-
 def _size(sections: Sequence[Section]) -> int:
     return sum(estimate_tokens(text) + _HEADING for _, text in sections)
 
@@ -189,7 +188,7 @@ def _fit(sections: list[Section], room: int) -> list[Section]:
 def _with_outputs_cut(sections: list[Section], tokens: int) -> list[Section]:
     shortened = []
     for section in sections:
-        shortened.append(_cut(section, tokens) if _is_output(section) else section)
+        shortened.append(_cut(section, tokens) if is_output(section) else section)
     return shortened
 
 
