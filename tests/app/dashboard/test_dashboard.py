@@ -1,16 +1,21 @@
 """The main job, in a real browser."""
 
+import asyncio
 import csv
 import io
 import shutil
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 
 import pitfalls
+from pitfalls.app.dashboard.access import Access
 from pitfalls.app.importing.storing import add_runs
 from pitfalls.runs_db.labels.label_rows import add_labels
 from pitfalls.taxonomy.diagnosis import Answer, Fault, Truth
@@ -110,6 +115,26 @@ def status(url, **headers):
 
 def test_without_a_token_the_dashboard_answers_only_as_localhost(dashboard):
     assert (status(dashboard), status(dashboard, Host="rebound.test")) == (200, 403)
+
+
+def test_a_proxy_must_pass_the_host_on_and_is_told_so_once():
+    reached, told = [], []
+
+    async def streamlit(scope, receive, send):
+        reached.append(HTTPConnection(scope).headers["host"])
+
+    async def send(message):
+        assert message["type"] == "websocket.close"
+
+    access = Access(streamlit, "open-sesame", told.append)
+    for host in ("127.0.0.1:8501", "rca.test", "rca.test:8443"):
+        headers = {"host": host, "origin": "https://rca.test:8443", "cookie": f"{access.cookie}={access.proof}"}
+        scope = {"type": "websocket", "path": "/_stcore/stream", "query_string": b"", "headers": Headers(headers).raw}
+        with ThreadPoolExecutor() as thread:  # Playwright may hold this thread's event loop
+            thread.submit(asyncio.run, access(scope, None, send)).result()
+    assert reached == ["rca.test:8443"]
+    (message,) = told
+    assert "127.0.0.1:8501" in message and "proxy_set_header Host $http_host" in message
 
 
 def test_a_shared_dashboard_needs_its_token_and_takes_uploads_only(store, page):

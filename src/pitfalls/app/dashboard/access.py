@@ -2,6 +2,8 @@
 
 import hashlib
 import hmac
+import re
+from collections.abc import Callable
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -13,13 +15,17 @@ from pitfalls.app.listening import is_loopback_name
 
 _ONLY_THIS_HOST = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'"
 _WRONG_NAME = "Without an access token, Pitfalls answers only as localhost. Start it with --token to use another name."
+_PASS_HOST = "A proxy must pass the header Host on, with its port. In nginx: proxy_set_header Host $http_host;"
+_THIS_MACHINE = re.compile(r"https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?")  # as Streamlit allows
 
 
 class Access:
     """Guards every request: pages, the websocket, uploads and downloads."""
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
+    def __init__(self, app: ASGIApp, token: str | None, announce: Callable[[str], None]) -> None:
         self.app = app
+        self.announce = announce
+        self.has_told_of_origin = False
         self.proof = _digest(token) if token else ""
         self.cookie = f"pitfalls_access_{_digest(self.proof)[:6]}"  # cookies ignore ports, and a host can run several
 
@@ -30,6 +36,8 @@ class Access:
             await send(message)
 
         answer = None if scope["type"] == "lifespan" else self._own_answer(HTTPConnection(scope))
+        if answer is None and scope["type"] == "websocket":
+            answer = self._answer_to_another_site(HTTPConnection(scope))
         if answer is None:
             await self.app(scope, receive, send_with_policy)
         elif scope["type"] == "websocket":
@@ -51,6 +59,16 @@ class Access:
         if admitted or request.url.path == "/_stcore/health":
             return None
         return HTMLResponse(macro("dashboard/frame.html", "ask_for_token")(), 401)
+
+    def _answer_to_another_site(self, websocket: HTTPConnection) -> Response | None:
+        """Streamlit would refuse it too, but silently, and after asking the internet for this machine's address."""
+        origin, host = websocket.headers.get("origin"), websocket.headers.get("host")
+        if origin is None or origin.partition("://")[2] == host or _THIS_MACHINE.fullmatch(origin):
+            return None
+        if not self.has_told_of_origin:  # a page tries again and again
+            self.has_told_of_origin = True
+            self.announce(f"Refused a page at {origin!r}, which reached this server as {host!r}. {_PASS_HOST}")
+        return Response(status_code=403)
 
 
 def _digest(text: str) -> str:

@@ -52,7 +52,7 @@ def serve(store: Path, *, host: str, port: int | None, token: str | None, announ
     announce(f"Dashboard: {url}{query}\nStore: {store}\nStop with Ctrl-C.")
     if not token and _has_desktop():
         threading.Timer(1.5, webbrowser.open, [url]).start()
-    app = st.App(main, middleware=[Middleware(Access, token=token)])
+    app = st.App(main, middleware=[Middleware(Access, token=token, announce=announce)])
     app.run(config=_SETTINGS | {"server.address": host, "server.port": port})
 
 
