@@ -1,3 +1,4 @@
+import os
 import sys
 
 import duckdb
@@ -8,7 +9,7 @@ import pitfalls
 from pitfalls.app.importing.storing import add_runs
 from pitfalls.classifiers.rules import rulebook
 from tests.builders import a_run, csv_rows, step
-from tests.children import run_child
+from tests.children import PITFALLS_COMMAND, run_child
 from tests.openrca_files import RAISED, Attempt, write, write_tree
 
 
@@ -190,3 +191,10 @@ def test_a_filled_audit_sheet_is_not_overwritten_and_its_runs_are_hidden(study, 
     filled = write("sheet.csv", "run_id,human_verdict\nr1,yes\n")
     assert "would be lost" in cli("audit", "--size", 2, "-o", filled, status=1).stderr
     assert "yes" in filled.read_text()
+
+
+@pytest.mark.slow
+def test_redirected_output_is_utf8_whatever_the_code_page(store):
+    (run,) = add_runs(store, [a_run(step(output="数据库 is down"))]).ids
+    as_on_windows = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    assert "数据库 is down" in run_child([*PITFALLS_COMMAND, "show", run], env=as_on_windows, encoding="utf-8").stdout

@@ -1,6 +1,7 @@
 """The `pitfalls` command: its subcommands put together, and its failures turned into one line."""
 
 import gc
+import io
 import os
 import sys
 from typing import Annotated, Any
@@ -96,6 +97,8 @@ def pitfalls(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # Windows would take its code page for a file
     gc.set_threshold(50_000)  # imports make millions of small objects, and hardly any cycles
     try:
         app(prog_name="pitfalls")

@@ -25,6 +25,12 @@ from pitfalls.taxonomy.errors import PitfallsError
 _WORKER = "pitfalls.app.jobs.worker"
 _CLOCK_SLACK = 2  # seconds by which two readings of a process's start can differ
 
+# Windows has no sessions. There the job gets a console of its own, unseen, which an import's workers share.
+if sys.platform == "win32":
+    _DETACHED = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+else:
+    _DETACHED = 0
+
 
 @dataclass(slots=True)
 class JobStatus:
@@ -68,6 +74,7 @@ def start_job(store: Store, order: Order, *, trusted: bool) -> None:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
+            creationflags=_DETACHED,
         )
         write_status(store, JobStatus(order, process.pid, psutil.Process(process.pid).create_time()))
     threading.Thread(target=process.communicate, daemon=True).start()  # the end of its input tells it to begin
