@@ -116,12 +116,13 @@ def test_a_process_left_in_the_background_neither_holds_up_the_run_nor_outlives_
 
 
 @pytest.mark.slow
-def test_ctrl_c_ends_every_process_and_stores_nothing(desk):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_kill_ends_every_process_and_stores_nothing(desk, stop):
     seconds = a_unique_sleep()
     words = ["run", desk.dataset, "--agent-command", f"sleep {seconds} & sleep {seconds}", "--no-sandbox"]
     with subprocess.Popen([sys.executable, "-m", "pitfalls", *words], stderr=subprocess.PIPE, text=True) as job:
         wait_until(lambda: running(seconds))
-        job.send_signal(signal.SIGINT)
+        job.send_signal(stop)
         assert "Interrupted. Runs still to make: 3." in job.communicate()[1]
     wait_until(lambda: not running(seconds))
     assert not desk.runs()

@@ -8,6 +8,7 @@ import typer
 from pitfalls.agent.settings import Settings
 from pitfalls.app.cli.printing import say
 from pitfalls.app.cli.shared_options import Db, Injections, open_workbench
+from pitfalls.app.cli.stopping import sigterm_as_ctrl_c
 from pitfalls.app.workbench import Workbench
 from pitfalls.taxonomy.errors import PitfallsError
 
@@ -30,6 +31,7 @@ def _limit(what: str, least: float = 1) -> Any:
 
 
 @commands.command()
+@sigterm_as_ctrl_c()
 def run(
     dataset: Annotated[Path, typer.Argument(help="A folder with query.csv, record.csv and telemetry/.")],
     model: Annotated[str | None, typer.Option(help="Such as openai/gpt-4o. Optional for your own agent.")] = None,

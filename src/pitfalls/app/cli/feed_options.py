@@ -1,6 +1,5 @@
 """The options by which `import` and `ui` go on feeding the store, and what both do with them."""
 
-import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from pitfalls.app.cli.printing import progress_bar, say
+from pitfalls.app.cli.stopping import sigterm_as_ctrl_c
 from pitfalls.app.feed_workbench import FeedWorkbench
 from pitfalls.app.feeding.feed_plan import FeedPlan
 
@@ -24,8 +24,7 @@ def feeding(store: Path, plan: FeedPlan, **options: Any) -> Iterator[None]:
     if plan.watch and not (plan.paths or plan.tracer or options.get("truth")):
         raise typer.BadParameter("Name the file or folder to watch.")
     with ExitStack() as stack:
-        earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        stack.callback(signal.signal, signal.SIGTERM, earlier_handler)
+        stack.enter_context(sigterm_as_ctrl_c())
         with progress_bar("Reading files") as progress:
             stack.enter_context(FeedWorkbench(store).feeding(plan, say, progress, **options))
         with suppress(KeyboardInterrupt):

@@ -7,6 +7,7 @@ import typer
 
 from pitfalls.app.cli.printing import say
 from pitfalls.app.cli.shared_options import Db, open_workbench
+from pitfalls.app.cli.stopping import sigterm_as_ctrl_c
 from pitfalls.taxonomy.errors import PitfallsError
 
 commands = typer.Typer()
@@ -30,6 +31,7 @@ def _as_in_run(what: str, **more: Any) -> Any:
 
 
 @commands.command()
+@sigterm_as_ctrl_c()
 def evolve(
     dataset: Annotated[Path, typer.Argument(exists=True, help="A dataset for `run`.")],
     harness: Annotated[Path, typer.Option(help="The folder that `pitfalls harness` wrote.", metavar="DIR")],
