@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import loky
@@ -93,6 +94,16 @@ def import_and_read(store_path, tree):
 def test_a_workers_death_is_a_clear_error():
     with pytest.raises(PitfallsError, match="A process that reads the files died"), WorkerPool() as pool:
         list(pool.map(os._exit, [9] * 4))
+
+
+def test_a_worker_that_dies_while_it_hands_over_a_result_does_not_hang_the_import():
+    class Fuse:
+        def __reduce__(self):
+            threading.Timer(0.002, os.kill, [os.getpid(), signal.SIGKILL]).start()
+            return int, ()
+
+    with pytest.raises(PitfallsError, match="A process that reads the files died"), WorkerPool() as pool:
+        list(pool.map(lambda _: [bytes(30_000_000), Fuse()], range(8)))
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
