@@ -78,6 +78,15 @@ def test_a_migration_that_fails_leaves_the_store_as_it_was(old_store, monkeypatc
     assert list(old_store.parent.glob("*.new*")) == []
 
 
+def test_a_backup_that_finds_no_room_is_not_left_half_written(old_store):
+    script = """import resource, sys
+from pitfalls.runs_db.store import Store
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+Store(sys.argv[1])"""
+    assert "File too large" in run_child([sys.executable, "-B", "-c", script, old_store], status=1).stderr
+    assert list(old_store.parent.glob("*.bak*")) == []
+
+
 def test_a_migration_that_is_killed_loses_nothing(old_store):
     script = """import os, signal, sys
 from pitfalls.runs_db.store import Store

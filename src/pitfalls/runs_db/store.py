@@ -198,8 +198,7 @@ class Store:
                 db.execute("CHECKPOINT store")  # a killed writer may have left its last work in the log
             if not steps:
                 return  # another process migrated it while this one waited
-            backup = Path(f"{self.path}.format-{old_format}.bak")
-            shutil.copy2(self.path, backup)
+            _copy_whole(self.path, Path(f"{self.path}.format-{old_format}.bak"))
             with self._replacement(copy_of=self.path) as db:
                 for step in steps:
                     step(db)
@@ -228,6 +227,16 @@ class Store:
 def _log_of(database: Path) -> Path:
     """DuckDB's write-ahead log, which holds committed work until a checkpoint moves it into the file."""
     return Path(f"{database}.wal")
+
+
+def _copy_whole(file: Path, copy: Path) -> None:
+    """Half a copy must never bear the name of a backup."""
+    draft = Path(f"{copy}.part")
+    try:
+        shutil.copy2(file, draft)
+        draft.replace(copy)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _delete_database(database: Path) -> None:
