@@ -3,6 +3,7 @@
 `app.importing.label_import` calls it. What the cells of one row mean is in `label_cells`.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from pitfalls.taxonomy.pitfall import Pitfall, find_pitfall
 
 _ALIASES = {"run": "run_id", "pitfall_id": "pitfall", "pitfall_name": "pitfall", "label": "verdict"}
 _ONE_OF_EACH = (("run_id", "source"), ("verdict", "human_verdict"))  # a table needs a column of each pair
+_JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
 _MOST_BAD_ROWS = 5  # that are named one by one
 
 
@@ -41,7 +43,10 @@ def read_labels(data: bytes, known: Known, reviewer: str = "", encoding: str | N
 
     Raises UnreadableFile with the line and cause of the first few bad rows.
     """
-    rows = read_table(decode(data, encoding), {"pitfall"}, aliases=_ALIASES)
+    text = decode(data, encoding)
+    if _JSON.match(text):
+        raise UnreadableFile("this is JSON, and labels load from CSV or .xlsx")
+    rows = read_table(text, {"pitfall"}, aliases=_ALIASES)
     if not rows:
         return []
     columns = rows[0].cells.keys()

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -127,6 +128,24 @@ def test_an_export_reads_back_into_its_own_store_and_into_another(store, cli):
         list_labels(each, everything=True).drop(columns=["time", "remarks", "definition"]) for each in (store, other)
     )
     assert there.to_csv() == here.to_csv()
+
+
+@pytest.mark.parametrize("file", ["x.csv", "x.xlsx"])
+def test_a_note_and_a_name_with_unseen_characters_are_not_added_again(store, cli, file):
+    (run,) = judged_runs(store, 1)
+    add_labels(store, [human(run, "absent", "\u202bدانا\u202c", reason="the log says \x1b[31mOOM\x1b[0m _x000D_")])
+    cli("labels", "--all", "-o", file)
+    assert "added: 0." in cli("labels", "import", file).stderr
+
+
+def test_a_sheet_that_lost_its_audit_id_is_said_not_to_count(store, cli):
+    judged_runs(store, 1)
+    cli("audit", "--size", 1, "-o", "sheet.csv")
+    sheet = pd.read_csv("sheet.csv", dtype=str).query("pitfall == @PITFALL").assign(human_verdict="no")
+    sheet.drop(columns="audit_id").to_csv("sheet.csv")
+    assert "do not count for the audit: 1." in cli("labels", "import", "sheet.csv", "--reviewer", "ann").stderr
+    sheet.to_csv("sheet.csv")
+    assert cli("labels", "import", "sheet.csv", "--reviewer", "ann").stderr.endswith("Of them for the audit: 1.\n")
 
 
 @needs_real_data

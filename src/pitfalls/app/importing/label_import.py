@@ -2,18 +2,19 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from pitfalls.app.importing.written_cells import is_cell_of, plain_cell
 from pitfalls.app.judging.store_pitfalls import questions
 from pitfalls.importers.files.csv_tables import read_table
 from pitfalls.importers.files.text import check_encoding, decode, encoding_of, encoding_remark
 from pitfalls.importers.files.workbooks import first_sheet
 from pitfalls.importers.label_files import Known, read_labels
 from pitfalls.runs_db.labels.audits import audited_runs
-from pitfalls.runs_db.labels.label_lookups import label_histories, run_sources
+from pitfalls.runs_db.labels.label_lookups import label_authors, label_histories, run_sources
 from pitfalls.runs_db.labels.label_rows import add_labels, opinions
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.decisive import DECISIVE, decision_of
@@ -32,6 +33,7 @@ class Loaded:
 
     added: int
     audit: int  # of the added ones
+    beside_audit: int  # of the added ones, people's verdicts on an audit's runs that do not count for it
     known: int  # the store had them already
     outdated: int  # of the known ones, those whose author has since decided otherwise
     others: int  # rows that name an author other than the given reviewer
@@ -55,6 +57,11 @@ class Loaded:
             sentences.append(f"The file was {encoding_remark(self.encoding)}.")
         if self.sheet_remark:
             sentences.append(f"Of the workbook, {self.sheet_remark}.")
+        if self.beside_audit:
+            sentences.append(
+                f"Warning: verdicts on an audit's runs that do not count for the audit: {self.beside_audit:,}. "
+                "To count, they need the sheet's column audit_id, and no column named verdict beside human_verdict."
+            )
         if self.unread:
             sentences.append(
                 f"Warning: the file lacks the judge's labels that a rule outranked ({self.unread:,}), "
@@ -82,6 +89,7 @@ def import_labels(store: Store, name: str, data: bytes, reviewer: str = "", enco
         encoding = "utf-8"
     labels = _read(store, name, data, reviewer, encoding)
     with store.writing():
+        labels = _under_stored_names(labels, label_authors(store))
         authors = {reviewer} | {label.author for label in labels}
         history = label_histories(store, {label.run_id for label in labels}, authors)
         if reviewer:
@@ -89,9 +97,11 @@ def import_labels(store: Store, name: str, data: bytes, reviewer: str = "", enco
         news = _news(labels, history)
         add_labels(store, [_stamped(label) for label in news.labels])
         unread = _count_unread(store, labels)
+        audited = audited_runs(store)
     return Loaded(
         added=len(news.labels),
         audit=sum(label.queue is Queue.AUDIT for label in news.labels),
+        beside_audit=sum(label.run_id in audited for label in news.labels if _is_newly_typed(label)),
         known=len(labels) - len(news.labels),
         outdated=news.outdated,
         others=sum(label.author != reviewer for label in labels) if reviewer else 0,
@@ -129,6 +139,19 @@ def _refusing(name: str) -> Iterator[None]:
         if not problems.endswith("?"):
             problems += "."
         raise PitfallsError(f"{problems} Nothing was imported.") from None
+
+
+def _under_stored_names(labels: Sequence[Label], authors: Collection[str]) -> list[Label]:
+    """An export spells out what cannot be seen in a name, such as a mark of writing direction. It is one author."""
+    by_cell = {plain_cell(author): author for author in authors}
+    strangers = {label.author for label in labels}.difference(authors)
+    names = {name: by_cell[plain_cell(name)] for name in strangers if plain_cell(name) in by_cell}
+    return [replace(label, author=names[label.author]) if label.author in names else label for label in labels]
+
+
+def _is_newly_typed(label: Label) -> bool:
+    """A person's label that is in no queue and, having no time, is from no export."""
+    return label.origin is Origin.HUMAN and label.queue is Queue.NONE and label.time is None
 
 
 def _with_edits(labels: Sequence[Label], stored: Sequence[Label], reviewer: str) -> list[Label]:
@@ -210,7 +233,7 @@ def _is_among(given: Label, history: Sequence[Label]) -> bool:
 def _same(given: Label, stored: Label) -> bool:
     """A person's new note is news. A machine's reason is not, since a spreadsheet may have changed it."""
     has_note = given.origin is Origin.HUMAN and bool(given.reason)
-    if has_note and given.reason.split() != stored.reason.split():
+    if has_note and not is_cell_of(given.reason, stored.reason):
         return False
     return (decision_of(given), given.withdrawn) == (decision_of(stored), stored.withdrawn)
 

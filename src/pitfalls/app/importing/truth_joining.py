@@ -3,13 +3,15 @@
 What the file says is also kept, and given to the runs that arrive later without a truth of their own.
 """
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import msgspec
 
 from pitfalls.app.importing.storing import revise_runs
+from pitfalls.app.importing.written_cells import plain_cell
 from pitfalls.importers.secrets import mask_run, masked_record
 from pitfalls.importers.truth.truth_entries import Entry
 from pitfalls.importers.truth.truth_table import TruthTable, with_truth
@@ -17,6 +19,7 @@ from pitfalls.runs_db.runs.kept_truth import keep_truth, kept_truth, without_tru
 from pitfalls.runs_db.runs.run_queries import iter_runs, run_handles, runs_of_incidents
 from pitfalls.runs_db.runs.run_rows import as_json
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.diagnosis import Fault
 from pitfalls.taxonomy.identity import TRUTH_FILE, UNNAMED
 from pitfalls.taxonomy.run import Run
 from pitfalls.taxonomy.scoring.answer_scores import Basis, misses_by_letter_case, scoring
@@ -59,6 +62,7 @@ class TruthReport:
 def join_truth(store: Store, table: TruthTable) -> TruthReport:
     """Give every run that the table is about its truth."""
     table = _with_incidents_as_runs(store, table)
+    table = _with_stored_spellings(store, table)
     matched = _runs_it_is_about(store, table)
     matched_cases = {_case_of(table, run) for run in matched}
     ids = [run.id for run in matched]
@@ -99,6 +103,35 @@ def _with_incidents_as_runs(store: Store, table: TruthTable) -> TruthTable:
     for case, entry in table:
         entries += [replace(entry, case="", run_id=run_id) for run_id in incidents.get(case, [])] or [entry]
     return TruthTable(entries, table.file_name, table.remarks)
+
+
+def _with_stored_spellings(store: Store, table: TruthTable) -> TruthTable:
+    """A table of `pitfalls runs` joins the reasons and rounds the scores. Unedited, they are the run's own."""
+    named = [entry.run_id for _, entry in table if entry.run_id]
+    if not named:
+        return table
+    runs = {run.id: run for run in iter_runs(store, named, steps=False)}
+    entries = [_as_stored(entry, runs[entry.run_id]) if entry.run_id in runs else entry for _, entry in table]
+    return TruthTable(entries, table.file_name, table.remarks)
+
+
+def _as_stored(entry: Entry, run: Run) -> Entry:
+    if entry.score is not None and run.recorded_score is not None and math.isclose(entry.score, run.recorded_score):
+        entry = replace(entry, score=run.recorded_score)
+    if entry.truth is None or run.truth is None:
+        return entry
+    faults = entry.truth.faults
+    gives_only_reasons = all(fault == Fault(reason=fault.reason) for fault in faults)
+    reasons = sorted({fault.reason for fault in run.truth.faults} - {""})
+    if gives_only_reasons and _reason_words(fault.reason for fault in faults) == _reason_words(reasons):
+        stored_faults = tuple(Fault(reason=reason) for reason in reasons)
+        return replace(entry, truth=replace(entry.truth, faults=stored_faults))
+    return entry
+
+
+def _reason_words(reasons: Iterable[str]) -> set[str]:
+    """A reason that holds " + " itself comes back in pieces."""
+    return {plain_cell(piece) for reason in reasons for piece in reason.split("+")} - {""}
 
 
 def _runs_it_is_about(store: Store, table: TruthTable, among: Sequence[str] | None = None) -> list[Run]:

@@ -30,6 +30,7 @@ _LATEX_ESCAPES = str.maketrans(
     }
 )
 _NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
+_WORKBOOK_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")  # a workbook's readers take _x0041_ for "A"
 _MOST_IN_A_CELL = 32_767  # characters; this and the next are Excel's limits
 _MOST_ROWS = 1_048_575  # under the heading
 _NARROWEST_COLUMN = 12  # characters
@@ -117,7 +118,7 @@ def _latex_text(text: str) -> str:
 
 
 def _workbook_text(text: str) -> str:
-    text = _NOT_IN_XML.sub("\ufffd", printable(text))
+    text = _WORKBOOK_ESCAPE.sub("_x005F_", _NOT_IN_XML.sub("\ufffd", printable(text)))
     return text if len(text) <= _MOST_IN_A_CELL else text[: _MOST_IN_A_CELL - 1] + "…"
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
+from pitfalls.importers.files.first_lines import only_quotes_the_rest
 from pitfalls.taxonomy.errors import UnreadableFile
 
 NO_VALUE = ("", "nan", "null", "n/a", "#n/a")  # what pandas and spreadsheets write for none, in lower case
@@ -100,6 +101,8 @@ def _find_header(text: str, required: Collection[str], aliases: Mapping[str, str
 
     best = _Header(1, ",", [])
     lines = text[:_HEADER_CHARACTERS].split("\n", _MOST_TITLE_LINES)[:_MOST_TITLE_LINES]
+    if only_quotes_the_rest(text):
+        del lines[1:]
     for number, line in enumerate(lines, 1):
         readings = [_as_header(line, number, delimiter, aliases) for delimiter in _DELIMITERS]
         candidate = max(readings, key=fit)

@@ -9,6 +9,7 @@ from typing import Any
 
 import jiter
 
+from pitfalls.importers.files.first_lines import only_quotes_the_rest
 from pitfalls.importers.files.json_values import Object, as_objects, loads
 from pitfalls.importers.files.source import Source
 from pitfalls.taxonomy.errors import UnreadableFile
@@ -64,6 +65,8 @@ def first_records(source: Source) -> list[Any]:
         head = source.head
         opening = _FIRST_OPENING.search(head)
         if opening is None or head.count("\n", 0, opening.start()) > _MOST_FIRST_LINES:
+            return []
+        if only_quotes_the_rest(head):
             return []
         values = _first_values(head)
         return values if len(values) >= _ENOUGH_VALUES else _first_values(source.beginning(_LONG_BEGINNING))

@@ -51,6 +51,8 @@ def _unpacked_size(workbook: bytes) -> int:
 
 def _as_typed(cell: object) -> object:
     """Excel keeps the case 7 as 7.0, and a time at midnight as a date."""
+    if isinstance(cell, str):  # `csv` would leave a carriage return unquoted, and so end the row there
+        return cell.replace("\r\n", "\n").replace("\r", "\n")
     if isinstance(cell, float) and cell.is_integer():
         return int(cell)
     if isinstance(cell, date) and not isinstance(cell, datetime):

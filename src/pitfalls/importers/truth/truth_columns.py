@@ -1,6 +1,6 @@
 """Which column of a truth file is taken for what. `truth_files` asks here, and the import's report says the outcome."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,17 @@ _LAST_WORDS = {"component": "component", "service": "component", "reason": "reas
 _VICTIMS = ("affected", "impacted", "alerting", "alerted", "reporting")
 # A table with these is what `pitfalls runs` wrote. Its other columns are figures that follow from the truth.
 _OWN_EXPORT = {"run_id", "fault", "outcome", "recorded_score", "tool_calls"}
+# What else Pitfalls writes that could pass for truth, by the columns or members that tell it.
+_NO_TRUTH = {
+    "a table of labels": {"run_id", "pitfall"},
+    "a table of leaks": {"run_id", "step", "quote"},
+    "a table of steps": {"run_id", "step", "analysis", "instruction"},
+    "a table of figures": {"run_id", "fault", "outcome", "edge_f1"},
+    "a table of verified paths": {"case_id", "verified", "broke_off"},
+    "a batch file": {"custom_id", "method", "body"},
+    "a harness's record of its files": {"parts", "lessons"},
+    "a dataset's description": {"name", "components", "reasons"},
+}
 _MOST_TAGS_NAMED = 8
 
 
@@ -45,6 +56,7 @@ class Columns:
         self._from_path = from_path
         names = [column_name(heading) for heading in headings]
         self._headings = {name: heading for name, heading in zip(names, headings, strict=True) if name}
+        refuse_what_is_no_truth(names, layout)
         self._is_own_export = set(names) >= _OWN_EXPORT
         self._columns = self._column_of_each_field()  # for the fields that the user has not placed
         for field, name in self._columns.items():
@@ -119,6 +131,13 @@ class Columns:
         if self._is_own_export:
             return []
         return [name for name in self._unmapped() if name not in self._columns.values() and name not in FIELDS]
+
+
+def refuse_what_is_no_truth(names: Collection[str], layout: Layout) -> None:
+    """A label's reason is no fault's, nor is a score of ours a harness's. With --map the user has said otherwise."""
+    for kind, telling in _NO_TRUTH.items():
+        if telling.issubset(names) and not layout.map:
+            raise UnreadableFile(f"this is {kind}, and no truth")
 
 
 def key_headings(layout: Layout) -> list[str]:

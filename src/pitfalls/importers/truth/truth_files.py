@@ -14,7 +14,7 @@ from pitfalls.importers.files.typed_times import days_come_first
 from pitfalls.importers.formats.openrca.known_cases import Cases
 from pitfalls.importers.formats.openrca.result_tables import QUERY_COLUMNS, read_records
 from pitfalls.importers.formats.openrca.tree import dataset_place
-from pitfalls.importers.truth.truth_columns import Columns, Layout, key_headings
+from pitfalls.importers.truth.truth_columns import Columns, Layout, key_headings, refuse_what_is_no_truth
 from pitfalls.importers.truth.truth_entries import KEYS, Entry, entry_of, key_of
 from pitfalls.taxonomy.diagnosis import Truth
 from pitfalls.taxonomy.errors import PitfallsError, UnreadableFile
@@ -127,6 +127,8 @@ def _json_entries(source: Source, injection: Source | None, layout: Layout, rema
     found = []
     accounts = []
     for line, value in records(source, _refuse):
+        if isinstance(value, dict):
+            refuse_what_is_no_truth(value, layout)
         is_bare_graph = isinstance(value, dict) and "nodes" in value and not key_of(value)
         if is_bare_graph:  # its folder names its case
             value = {**value, "case_id": posixpath.basename(source.folder)}

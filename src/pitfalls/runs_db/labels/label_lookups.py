@@ -13,6 +13,11 @@ def run_sources(store: Store) -> dict[str, str]:
         return dict(db.rows("SELECT run_id, source FROM runs"))
 
 
+def label_authors(store: Store) -> list[str]:
+    with store.reading() as db:
+        return db.column("SELECT DISTINCT author FROM labels ORDER BY author")
+
+
 def label_histories(store: Store, run_ids: Collection[str], authors: Collection[str]) -> list[Label]:
     """Every label that these authors ever gave these runs, under their names in any letter case, oldest first."""
     query = """

@@ -1,8 +1,10 @@
 """Telling the harness's files from others, and which of them are about one run. `detection` calls it."""
 
+import re
 from enum import Enum, auto
 
 from pitfalls.importers.files.csv_tables import has_columns
+from pitfalls.importers.files.first_lines import only_quotes_the_rest
 from pitfalls.importers.files.source import Source
 from pitfalls.importers.formats.openrca.log import is_log
 from pitfalls.importers.formats.openrca.result_tables import QUERY_COLUMNS, RECORD_COLUMNS, RESULT_COLUMNS, is_report
@@ -27,6 +29,7 @@ class Kind(Enum):
 _COLUMNS = {Kind.RESULTS: RESULT_COLUMNS, Kind.QUERIES: QUERY_COLUMNS, Kind.RECORDS: RECORD_COLUMNS}
 _SUFFIXES = {"log": Kind.LOG, "json": Kind.PROMPT, "ipynb": Kind.NOTEBOOK}
 _SUBFOLDERS = ("history", "prompt", "trajectory")
+_LIST_OF_OBJECTS = re.compile(r"\[\n \{\n")  # as a table in JSON begins
 _MOST_SEARCHED_BYTES = 100_000_000
 
 
@@ -38,11 +41,7 @@ def kind_of(source: Source) -> Kind | None:
     head = source.head
     if head.lstrip().startswith("{"):
         return _kind_of_json(head)
-    if is_log(head):
-        return Kind.LOG
-    # A launch can print a great deal before its first run.
-    worth_searching = suffix in ("log", "out") and source.path.stat().st_size < _MOST_SEARCHED_BYTES
-    if worth_searching and is_log(source.text()):
+    if _is_a_log(source):
         return Kind.LOG
     table = head.replace("\r", "\n")
     for kind, columns in _COLUMNS.items():
@@ -80,6 +79,14 @@ def run_stem(source: Source) -> str:
 def agent_of(source: Source) -> str:
     """The agent's folder that a run's file lies under. Empty outside the tree."""
     return monitor_place(f"{launch_folder(source)}/-").agent
+
+
+def _is_a_log(source: Source) -> bool:
+    if only_quotes_the_rest(source.head) or _LIST_OF_OBJECTS.match(source.head):
+        return False
+    # A launch can print a great deal before its first run.
+    worth_searching = source.name.endswith((".log", ".out")) and source.path.stat().st_size < _MOST_SEARCHED_BYTES
+    return is_log(source.head) or (worth_searching and is_log(source.text()))
 
 
 def _kind_of_json(head: str) -> Kind | None:
