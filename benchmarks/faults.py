@@ -27,6 +27,7 @@ from playwright.sync_api import expect
 
 import pitfalls
 from benchmarks.receiver import SPANS_IN_A_TRACE, requests_for, send, whole_runs
+from pitfalls.taxonomy.grade import NOT_PITFALLS
 from tests.browsing import free_port, launch_browser, settle, wait_for_port
 from tests.children import all_end
 from tests.judge_replies import quoting_reply
@@ -225,7 +226,8 @@ def stops_for_room(process):
 
 
 def kill_judges(store, kills):
-    judged = "SELECT run_id, count(*) AS n, count(DISTINCT pitfall) AS d FROM labels WHERE origin = 'judge' GROUP BY 1"
+    judged = f"""SELECT run_id, count(*) AS n, count(DISTINCT pitfall) AS d FROM labels
+        WHERE origin = 'judge' AND pitfall NOT IN {NOT_PITFALLS} GROUP BY 1"""
     with ModelServer(lambda request: Response(quoting_reply(request), delay=0.25)) as server:
         command = ("classify", "--judge", "openai/judge", "--api-base", server.url, "--db", store)
         before = set()

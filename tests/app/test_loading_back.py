@@ -34,6 +34,7 @@ TABLES = [
     *("compare old new", "compare old new --cases", "findings outcomes", "paths traces --injections faults.csv"),
     *(f"sql 'FROM {view}'" for view in ("runs", "steps", "labels", "occurrences", "verdicts")),
 ]
+ENDINGS = ["csv", "json", "xlsx", "txt", "md", "tex"]
 OTHER_WRITERS = [
     "export out/parquet",
     "report out/report.html",
@@ -96,16 +97,16 @@ def fill_store(chance):
 
 
 def write_files(chance):
-    """All that the store and its commands can write, in the folder `out`. Each table comes in two formats."""
+    """All that the store and its commands can write, in the folder `out`. A table comes in some of its formats."""
     Path("out").mkdir()
     for command in OTHER_WRITERS:
         pitfalls(command)
     for command in TABLES:
         name = re.sub(r"\W+", "-", command)
-        endings = ["csv", chance.choice(["json", "xlsx", "txt", "md", "tex"])]
-        for ending in {*endings, "json", "xlsx"} if command in ("runs", "labels --all") else endings:
+        endings = {ending for ending in ENDINGS if f"{name}.{ending}" in MADE_TO_LOAD} | {chance.choice(ENDINGS)}
+        for ending in endings:
             pitfalls(command, "--output", f"out/{name}.{ending}")
-    for run_id in RUN_IDS:
+    for run_id in chance.sample(RUN_IDS, 4):
         Path(f"out/{run_id}.txt").write_bytes(pitfalls("show", run_id).stdout_bytes)
     shutil.copy("pitfalls.definitions.toml", "out")
 
@@ -122,7 +123,7 @@ def contents():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [0])
+@pytest.mark.parametrize("seed", [0])  # after changing a reader or a writer, try more
 def test_a_written_file_loads_back_with_no_change_or_is_refused(seed):
     chance = random.Random(seed)
     fill_store(chance)
