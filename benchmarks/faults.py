@@ -36,6 +36,7 @@ from tests.releases.record import HERE, unpack
 from tests.traced_agent import listening
 
 CHANCE = random.Random(0)
+CONFIRM, TAKE_BACK = "[data-action=confirm]", "[data-action=take_back]"
 SPAN_RATE = 4000  # a second
 WHOLE_RUNS = """SELECT run_id, steps, (SELECT count(*) FROM steps s WHERE s.run_id = r.run_id) AS stored_steps,
     (SELECT count(*) FROM labels l WHERE l.run_id = r.run_id AND origin = 'rule') AS rule_labels FROM runs r"""
@@ -257,15 +258,15 @@ def kill_dashboards(store, kills):
                 [{"name": "pitfalls_reviewer", "value": "script", "url": f"http://127.0.0.1:{port}"}]
             )
             page.goto(f"http://127.0.0.1:{port}/runs?run={run_id}")
-            first, second = (page.locator(f".st-key-label-{name}") for name in ("out_of_memory", "max_step_exhaustion"))
-            second.get_by_role("button", name="Confirm").wait_for(timeout=90_000)
+            first, second = (page.locator(f"[data-label={name}]") for name in ("out_of_memory", "max_step_exhaustion"))
+            second.wait_for(state="attached", timeout=90_000)
             settle(page)
-            first.get_by_role("button", name="Confirm").click()
-            expect(first).to_contain_text("reviewer script")
+            first.locator(CONFIRM).dispatch_event("click")  # it may be folded away
+            expect(first.locator(TAKE_BACK)).to_be_attached()
             acknowledged.add((run_id, "out_of_memory"))
-            second.get_by_role("button", name="Confirm").click()
+            second.locator(CONFIRM).dispatch_event("click")
             assert kill_after(server, CHANCE.uniform(0, 0.35))  # about as long as the write takes
-            if "reviewer script" in second.inner_text():
+            if second.locator(TAKE_BACK).count():
                 acknowledged.add((run_id, "max_step_exhaustion"))
             page.goto("about:blank")
             stored = pitfalls.open(store).sql("SELECT run_id, pitfall FROM verdicts WHERE origin = 'human'")
