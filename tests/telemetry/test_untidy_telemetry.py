@@ -69,9 +69,9 @@ def test_without_a_status_or_logs_no_failures_are_counted(spans):
     assert Workbench.paths(FOLDER).broke_off[0].endswith("a failure cannot be seen")
 
 
-def test_traces_in_which_no_service_calls_another_give_no_edges(spans):
+def test_traces_in_which_no_service_calls_another_verify_nothing(spans):
     write_otlp(FOLDER, spans.assign(parent_id=""))
-    assert verified().edges == 0
+    assert verified().broke_off.endswith("do not show who calls whom")
 
 
 def test_packed_otlp_is_read(spans):

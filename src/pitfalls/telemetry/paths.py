@@ -162,6 +162,8 @@ def _what_is_lacking(requests: pd.DataFrame, service: str) -> str:
         return "there are no traces of that time"
     if own.empty:
         return f"no trace shows {service}"
+    if requests["service"].nunique() > 1 and (requests["caller"] == OUTSIDE).all():
+        return "no span has a parent in another service, so the traces do not show who calls whom"
     if not own["before"].any():
         return f"at {service}: there are no fault-free calls to compare with"
     if not own["during"].any():
