@@ -110,25 +110,52 @@ def test_split_shows_which_part_grew(card, fault, grown):
 
 
 def test_logs_shows_new_errors_and_work_that_broke_off_and_hides_secrets(card):
-    write(Fault("stock", "cpu"))
+    spans = spans_of(System())
+    served = spans[spans.operation == "stock.serve"]
+    simulated.write_openrca(DATA, spans, Fault("stock", "exception"))
     key = "sk-ant-api03-" + "Ab1" * 14
     records = []
-    for time in range(START, END, 10):
-        is_faulty = time >= FAULT_START
-        lines = [("cart", "other", f"begin order {time}"), ("search", "error", f"cache miss {time}")]
-        lines += [("front", "error", f"refused \x1b[2J {key}")] if is_faulty else [("cart", "other", "order saved")]
-        for service, level, text in lines:
-            ids = {"trace_id": f"t{time}", "span_id": service}
-            records.append({"timestamp": time, "cmdb_id": service, **ids, "log_name": level, "value": text})
+    for span in served.itertuples():
+        lines = [("other", f"stock.go:12 asked for {'pears' if span.Index % 2 else 'plums'}"), ("error", "cache miss")]
+        lines += [("error", f"refused \x1b[2J {key}") if span.time >= FAULT_START else ("other", "stock.go:40 counted")]
+        ids = {"timestamp": span.time, "cmdb_id": "stock", "trace_id": span.trace_id, "span_id": span.span_id}
+        records += [{**ids, "log_name": level, "value": text} for level, text in lines]
     write_table("log/log.csv", records)
+    faulty = str(served.time.between(FAULT_START, END).sum())
 
     output = card("logs", DAY, *WINDOW)
-    new, example, _note = rows(output, "Kinds")
-    assert new.split()[:3] == ["front", "yes", "30"]
+    new, example, _note = rows(output, "New")
+    assert new.split()[:3] == ["stock", "yes", faulty]
     assert example.strip() == r"refused \x1b[2J [masked]"
-    broken, detail, _note = rows(output, "Lines")
-    assert broken.split()[:5] == ["cart", "30", "42", "0", "48"]
-    assert detail.strip() == "after [begin order] came [nothing] and not [order saved]"
+    missing, detail, _note = rows(output, "Missing")
+    assert missing.split()[:2] == ["stock", faulty]
+    assert detail.strip() == "stock.serve did not: log stock.go:40"
+    assert "stock" not in card("logs", DAY, *WINDOW, "cart")
+
+
+def test_logs_shows_calls_that_went_missing_where_there_are_no_logs(card):
+    write(Fault("cart", "exception"))
+    missing, detail, *_ = rows(card("logs", DAY, *WINDOW), "Missing")
+    assert missing.startswith("cart")
+    assert "cart.serve did not: call cart call price; call cart call stock" in detail
+
+
+def test_rank_puts_a_large_delay_above_a_sure_drift_and_the_rare_metric_above_the_noisy_one(card):
+    spans = spans_of(System(), Fault("search", "cpu", FAULT_START, FAULT_START + 30))
+    drifts = (spans.operation == "price.serve") & (spans.time >= FAULT_START - 120)
+    calls_of_it = spans.span_id.isin(spans.parent_id[drifts])
+    spans.loc[drifts | calls_of_it, "seconds"] += 0.02
+    simulated.write_openrca(DATA, spans, Fault("search", "cpu"))
+    records = []
+    for time in range(START, END, 30):
+        is_late = time >= FAULT_START
+        levels = {("search", "cpu"): 10 + 40 * is_late} | {(f"idle{name}", "load"): is_late * 1 for name in "abcdefgh"}
+        records += [{"timestamp": time, "cmdb_id": a, "kpi_name": b, "value": n} for (a, b), n in levels.items()]
+    write_table("metric/metric.csv", records)
+
+    output = card("rank", DAY, *WINDOW)
+    assert [row.split()[0] for row in rows(output, "Traces")[:2]] == ["search", "price"]
+    assert [row.split()[1] for row in rows(output, "Metrics")[:-1]] == ["cpu", "load"]
 
 
 def test_path_supports_the_true_hops_only(card):

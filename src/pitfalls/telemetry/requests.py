@@ -14,13 +14,13 @@
 """
 
 # Ids in a path would make each call an operation of its own.
-_OPERATION = r"regexp_replace(coalesce(operation, ''), '/(\d+|[^/ ]*\d[^/ ]*\d[^/ ]*)|\?.*', '/*', 'g')"
+PLAIN_OPERATION = r"regexp_replace(coalesce(operation, ''), '/(\d+|[^/ ]*\d[^/ ]*\d[^/ ]*)|\?.*', '/*', 'g')"
 _NEARLY_ALWAYS = 0.9
 _NO_PARENT = "0*|-1|root|none|null|nan"  # how datasets say so, unless by the span's own id
 
 REQUESTS = f"""
     distinct_spans AS (
-        SELECT DISTINCT ON (trace_id, span_id) * REPLACE ({_OPERATION} AS operation) FROM spans
+        SELECT DISTINCT ON (trace_id, span_id) * REPLACE ({PLAIN_OPERATION} AS operation) FROM spans
     ),
     linked AS MATERIALIZED (
         SELECT span.*,

@@ -1,78 +1,91 @@
-"""The card `logs`: kinds of line that are new, and kinds that no longer follow where they always did."""
+"""The card `logs`: kinds of line that are new, and lines and calls that an operation always had and now lacks."""
+
+import pandas as pd
 
 from pitfalls.telemetry.cards.scene import Exhibit, Scene, top
 from pitfalls.telemetry.departures import FEWEST_CALLS
-from pitfalls.telemetry.recording import Kind, literal
+from pitfalls.telemetry.recording import Kind
+from pitfalls.telemetry.requests import PLAIN_OPERATION
 
 _MOST_ROWS = 12
 _WORDS = 10  # that tell a line's kind; later ones tend to be its data
 _NEARLY_ALWAYS = 0.95
+_FEWEST_BEFORE = 5  # spans, to know what an operation always does
 
-# Ids, times and amounts hold digits, so words with a digit are dropped.
-_WORDS_OF_TEXT = r"regexp_extract_all(regexp_replace(text, '\w*\d\w*', ' ', 'g'), '\pL{3,}')"
-_LINES = f"SELECT *, array_to_string({_WORDS_OF_TEXT}[:{_WORDS}], ' ') AS pattern FROM seen WHERE {{where}}"
+# A line's kind is the place in the code that it names early on, such as Cart#41 or cart.go:41. Without one it is its
+# first words, but for those with a digit, which are ids, times and amounts.
+_PLACE = r"nullif(regexp_extract(text[:120], '\w+(#|\.(go|py|java|js|ts|rs|cs|rb|cc):)\d+'), '')"
+_FIRST_WORDS = rf"regexp_extract_all(regexp_replace(text, '\w*\d\w*', ' ', 'g'), '\pL{{3,}}')[:{_WORDS}]"
+_PATTERN = f"coalesce({_PLACE}, array_to_string({_FIRST_WORDS}, ' '))"
 
-_NEW = """
-    WITH lines AS ({lines})
+_NEW = f"""
     SELECT service AS component, bool_or(is_error) AS is_error, count(*) AS lines,
-           min(time) AS first, max(time) AS last, arg_min(text, (time, line)) AS detail
-    FROM lines
-    GROUP BY service, pattern
-    HAVING bool_and(during) AND (bool_or(is_error) OR count(*) >= {fewest})
+           min(time) AS first, max(time) AS last, arg_min(text, (time, text)) AS detail
+    FROM seen_logs
+    GROUP BY service, {_PATTERN}
+    HAVING bool_and(during) AND (bool_or(is_error) OR count(*) >= {FEWEST_CALLS})
     ORDER BY 2 DESC, 3 DESC, first, component"""
 
-_BROKEN_OFF = """
-    WITH lines AS ({lines}),
-    followed AS (
-        SELECT *, lead(pattern, 1, '') OVER (PARTITION BY service, trace_id, span_id ORDER BY time, line) AS next
-        FROM lines
-        WHERE span_id <> '' AND trace_id <> ''
+_MISSING = f"""
+    WITH work AS (
+        SELECT DISTINCT ON (trace_id, span_id) * REPLACE ({PLAIN_OPERATION} AS operation) FROM seen_spans
     ),
+    -- What a span did: the kinds of line that it logged, and the spans that it began.
+    deeds AS (
+        SELECT trace_id, span_id, 'log ' || {_PATTERN} AS deed FROM seen_logs
+        UNION
+        SELECT trace_id, parent_id, concat_ws(' ', 'call', service, operation) FROM work WHERE parent_id <> span_id
+    ),
+    operations AS (SELECT service, operation, count(*) AS of_before FROM work WHERE NOT during GROUP BY ALL),
     habits AS (
-        SELECT service, pattern, mode(next) AS usual_next, count(*) AS times_before,
-               list_max(map_values(histogram(next))) AS kept_before
-        FROM followed
-        WHERE NOT during
+        SELECT service, operation, deed, of_before, of_before - count(*) AS lacking_before
+        FROM work
+        JOIN deeds USING (trace_id, span_id)
+        JOIN operations USING (service, operation)
+        WHERE NOT during AND of_before >= {_FEWEST_BEFORE}
+        GROUP BY service, operation, deed, of_before
+        HAVING count(*) >= {_NEARLY_ALWAYS} * of_before
+    ),
+    kept AS (
+        SELECT service, operation, deed, of_before, lacking_before, time, deeds.span_id IS NULL AS lacks
+        FROM work
+        JOIN habits USING (service, operation)
+        LEFT JOIN deeds USING (trace_id, span_id, deed)
+        WHERE during
+    ),
+    broken AS (
+        SELECT service, operation, deed, lacking_before, of_before,
+               count(*) FILTER (lacks) AS lacking, count(*) AS "of",
+               min(time) FILTER (lacks) AS first, max(time) FILTER (lacks) AS last
+        FROM kept
         GROUP BY ALL
-        HAVING times_before >= {fewest} AND kept_before >= {always} * times_before AND usual_next <> ''
+        HAVING lacking >= 2 AND lacking > 2 * (1 - {_NEARLY_ALWAYS}) * "of"
     )
-    SELECT service AS component,
-           count(*) FILTER (next <> usual_next) AS broke_off, count(*) AS "of",
-           times_before - kept_before AS broke_before, times_before AS of_before,
-           min(time) FILTER (next <> usual_next) AS first, max(time) FILTER (next <> usual_next) AS last,
-           concat('after [', pattern, '] came [',
-                  coalesce(nullif(mode(next) FILTER (next <> usual_next), ''), 'nothing'),
-                  '] and not [', usual_next, ']') AS detail
-    FROM followed
-    JOIN habits USING (service, pattern)
-    WHERE during
-    GROUP BY service, pattern, usual_next, times_before, kept_before
-    HAVING broke_off >= 2 AND broke_off / "of" > 2 * (1 - {always})
-    ORDER BY broke_off / "of" DESC, broke_off DESC, first, component"""
+    -- A row for each operation, with the counts of what it lacked most often.
+    SELECT service AS component, lacking, "of", lacking_before, of_before, first, last,
+           operation || ' did not: ' || string_agg(deed, '; ' ORDER BY lacking DESC, deed) OVER own AS detail
+    FROM broken
+    WINDOW own AS (PARTITION BY service, operation)
+    QUALIFY row_number() OVER (PARTITION BY service, operation ORDER BY lacking DESC, deed) = 1
+    ORDER BY lacking / "of" * least(lacking, of_before) DESC, first, component, detail"""
 
 
 def logs(scene: Scene, component: str = "") -> list[Exhibit]:
     service = component and (scene.traces.service_named(component) or component)
-    where = f"service = {literal(service)}" if service else "true"
-    counts = scene.rows(
-        Kind.LOGS, f"SELECT count(*) FILTER (during), count(*) FILTER (NOT during) FROM seen WHERE {where}"
-    )
-    during, before = counts.iloc[0]
-    if not during:
-        return [Exhibit("Logs", note=f"There are no logs{f' of {component}' if component else ''} in this window.")]
+    counts = "SELECT count(*) FILTER (during), count(*) FILTER (NOT during) FROM seen_logs"
+    during, before = scene.rows(counts, Kind.LOGS).iloc[0]
     rests_on = f"Held {during:,} lines against {before:,} earlier ones. The fewer those are, the more is new by chance."
-    lines = _LINES.replace("{where}", where)
-    new = _NEW.format(lines=lines, fewest=FEWEST_CALLS)
-    broken_off = _BROKEN_OFF.format(lines=lines, fewest=FEWEST_CALLS, always=_NEARLY_ALWAYS)
+    new = scene.rows(_NEW, Kind.LOGS)
+    missing = scene.rows(_MISSING, Kind.LOGS, Kind.SPANS)
+    if service:
+        new, missing = (table[table["component"] == service] for table in (new, missing))
     return [
-        _exhibit(scene, "Kinds of line that the baseline lacks, errors first", new, rests_on),
-        _exhibit(
-            scene, "Lines that did not follow where they used to", broken_off, "Only lines with a span's id count."
-        ),
+        _exhibit(scene, "New: kinds of line that the baseline lacks, errors first", new, rests_on),
+        _exhibit(scene, "Missing: lines and calls that an operation always had", missing, "It takes traces."),
     ]
 
 
-def _exhibit(scene: Scene, title: str, query: str, note: str) -> Exhibit:
-    table, rest = top(scene.rows(Kind.LOGS, query), _MOST_ROWS)
+def _exhibit(scene: Scene, title: str, found: pd.DataFrame, note: str) -> Exhibit:
+    table, rest = top(found, _MOST_ROWS)
     table = table.assign(first=table["first"].map(scene.clock), last=table["last"].map(scene.clock))
     return Exhibit(title, table, note + rest)

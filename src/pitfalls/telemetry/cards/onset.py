@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pitfalls.taxonomy.errors import PitfallsError
-from pitfalls.telemetry.cards.rank import departure_table, own_departures
+from pitfalls.telemetry.cards.rank import trouble_table, troubles
 from pitfalls.telemetry.cards.scene import Exhibit, Scene, top
 from pitfalls.telemetry.cards.shifts import find_shifts, shift_table
 
@@ -26,8 +26,8 @@ def onset(scene: Scene, component: str) -> list[Exhibit]:
     )
     if not traced or scene.lack_of_traces:
         return [metrics, Exhibit("Its calls", note=scene.lack_of_traces or "No trace shows it.")]
-    departures = [each for each in own_departures(scene) if each[0] == traced]
-    calls = Exhibit("Its calls that were slow or failed because of itself", departure_table(scene, departures))
+    found = [trouble for trouble in troubles(scene) if trouble.service == traced]
+    calls = Exhibit("Its calls that were slow or failed because of itself", trouble_table(scene, found))
     return [metrics, calls, _by_minute(scene, traced)]
 
 

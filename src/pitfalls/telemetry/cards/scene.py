@@ -27,7 +27,7 @@ class Exhibit:
 class Scene:
     def __init__(self, traces: Telemetry, others: Telemetry, window: Period, zone: tzinfo) -> None:
         self.traces = traces  # keeps only the logs that mark a request as failed
-        self.others = others  # has the tables `metrics` and `logs`, once they are loaded
+        self.others = others  # has the whole table of each kind, once that is loaded
         self.window = window
         self.zone = zone
         self._loaded: set[Kind] = set()
@@ -50,14 +50,16 @@ class Scene:
     def problems(self) -> list[str]:
         return list(dict.fromkeys([*self.traces.problems, *self.others.problems]))
 
-    def rows(self, kind: Kind, query: str) -> pd.DataFrame:
-        """A query on `seen`: the metrics or logs of the window, where `during` is true, and of its baseline."""
-        if kind not in self._loaded:
-            self.others.load(kind)
-            self._loaded.add(kind)
+    def rows(self, query: str, *kinds: Kind) -> pd.DataFrame:
+        """A query on `seen_logs` and the like: a kind's rows in the window, where `during` is true, and before it."""
         wanted = f"fault_free OR {period_to_read(self.window).sql}"
-        seen = f"SELECT *, rowid AS line, {self.window.sql} AS during FROM {kind} WHERE {wanted}"
-        return self.others.db.execute(f"WITH seen AS ({seen}) FROM ({query})").df()
+        tables = []
+        for kind in kinds:
+            if kind not in self._loaded:
+                self.others.load(kind)
+                self._loaded.add(kind)
+            tables.append(f"seen_{kind} AS (SELECT *, {self.window.sql} AS during FROM {kind} WHERE {wanted})")
+        return self.others.db.execute(f"WITH {', '.join(tables)} FROM ({query})").df()
 
     def traced(self, component: str) -> str:
         """The component as the traces name it."""

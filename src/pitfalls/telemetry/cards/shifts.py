@@ -16,7 +16,7 @@ _MAD_TO_DEVIATION = 1.4826
 
 _SERIES = """
     SELECT service, name, list(time ORDER BY time) AS times, list(value ORDER BY time) AS "values"
-    FROM (SELECT service, name, time, avg(value) AS value FROM seen WHERE isfinite(value) GROUP BY ALL)
+    FROM (SELECT service, name, time, avg(value) AS value FROM seen_metrics WHERE isfinite(value) GROUP BY ALL)
     GROUP BY ALL
     HAVING max(time) >= {start!r}
     ORDER BY ALL"""
@@ -41,7 +41,7 @@ class Shifts:
 
 
 def find_shifts(scene: Scene) -> Shifts:
-    table = scene.rows(Kind.METRICS, _SERIES.format(start=scene.window.start))
+    table = scene.rows(_SERIES.format(start=scene.window.start), Kind.METRICS)
     found = []
     for component, metric, times, values in table.itertuples(index=False):
         times = np.asarray(times)
