@@ -111,6 +111,7 @@ METRICS = python("m = pd.read_csv('metric/cpu.csv')")
         ([step(tool="TodoWrite", code="{}", output="3 todos")], "present"),
         ([python("pd.read_csv('trace_span.csv')", EMPTY), python("read_logs()", "None")], "present?"),
         ([python("pd.read_csv('trace_span.csv')")], "absent?"),
+        ([step(tool="Bash", code="python cards/rank.py telemetry/day 01:00 02:00", output="db 1")], "absent?"),
         ([python("t = pd.read_csv('trace_span.csv')", ""), python("t.head()")], "absent?"),
         ([step(instruction="Read the logs", output="db 1")], None),
     ],

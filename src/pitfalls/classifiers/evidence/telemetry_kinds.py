@@ -48,6 +48,14 @@ _SOURCES = (
     *((client, re.compile(rf"{client}(?: \S{{1,60}}){{0,4}}? (?:logs|top)\b")) for client in ("kubectl", "docker")),
     *((server, re.compile(server)) for server in ("journalctl", "logcli", "loki", "prometheus", "jaeger", "zipkin")),
 )
+# What the scripts of a harness's idea cards read. Their commands name only a folder.
+_READ_BY_CARDS = {
+    "cards/rank.py": tuple(Kind),
+    "cards/onset.py": (Kind.METRICS, Kind.TRACES),
+    "cards/split.py": (Kind.TRACES,),
+    "cards/path.py": (Kind.TRACES,),
+    "cards/logs.py": (Kind.LOGS,),
+}
 _PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation.replace("_", ""), " "))
 _ASSIGNED = re.compile(r"\n[ \t]*+(\w++(?:, ?\w++){0,5}) ?=(?!=)")
 _COMMENT = re.compile(r"#(?<!\S#) [^\n]*")
@@ -113,6 +121,7 @@ def has_rows(step: Step) -> bool:
 def _parse(tool: str, code: str) -> _Call:
     code = _COMMENT.sub("", code)
     opened = _kinds_named(tool) or _kinds_of_paths(code) or _kinds_of_other_sources(code)
+    opened = opened.union(*(kinds for script, kinds in _READ_BY_CARDS.items() if script in code))
     targets = " ".join(_ASSIGNED.findall("\n" + code))
     assigned = targets.replace(",", " ").split()
     used = [] if opened else code.translate(_PUNCTUATION).split()

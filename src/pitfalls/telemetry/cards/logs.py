@@ -13,9 +13,10 @@ _NEARLY_ALWAYS = 0.95
 _FEWEST_BEFORE = 5  # spans, to know what an operation always does
 
 # A line's kind is the place in the code that it names early on, such as Cart#41 or cart.go:41. Without one it is its
-# first words, but for those with a digit, which are ids, times and amounts.
+# first words, but for the names of days and months, and those with a digit, which are ids, times and amounts.
 _PLACE = r"nullif(regexp_extract(text[:120], '\w+(#|\.(go|py|java|js|ts|rs|cs|rb|cc):)\d+'), '')"
-_FIRST_WORDS = rf"regexp_extract_all(regexp_replace(text, '\w*\d\w*', ' ', 'g'), '\pL{{3,}}')[:{_WORDS}]"
+_DATA = r"\w*\d\w*|\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
+_FIRST_WORDS = rf"regexp_extract_all(regexp_replace(text, '{_DATA}', ' ', 'g'), '\pL{{3,}}')[:{_WORDS}]"
 _PATTERN = f"coalesce({_PLACE}, array_to_string({_FIRST_WORDS}, ' '))"
 
 _NEW = f"""

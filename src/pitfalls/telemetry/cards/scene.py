@@ -34,8 +34,10 @@ class Scene:
 
     @cached_property
     def requests(self) -> pd.DataFrame:
-        """With the columns of a `Contrast`'s."""
-        return contrast(self.traces, self.window, []).requests
+        """With the columns of a `Contrast`'s. What the dataset calls fault-free is baseline, even within the window."""
+        requests = contrast(self.traces, self.window, []).requests
+        is_fault_free = requests["fault_free"]
+        return requests.assign(during=requests["during"] & ~is_fault_free, before=requests["before"] | is_fault_free)
 
     @property
     def lack_of_traces(self) -> str:
@@ -53,12 +55,13 @@ class Scene:
     def rows(self, query: str, *kinds: Kind) -> pd.DataFrame:
         """A query on `seen_logs` and the like: a kind's rows in the window, where `during` is true, and before it."""
         wanted = f"fault_free OR {period_to_read(self.window).sql}"
+        during = f"{self.window.sql} AND NOT fault_free"
         tables = []
         for kind in kinds:
             if kind not in self._loaded:
                 self.others.load(kind)
                 self._loaded.add(kind)
-            tables.append(f"seen_{kind} AS (SELECT *, {self.window.sql} AS during FROM {kind} WHERE {wanted})")
+            tables.append(f"seen_{kind} AS (SELECT *, {during} AS during FROM {kind} WHERE {wanted})")
         return self.others.db.execute(f"WITH {', '.join(tables)} FROM ({query})").df()
 
     def traced(self, component: str) -> str:
