@@ -186,3 +186,19 @@ def test_a_card_needs_no_store_and_no_truth(cli, store):
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert rows(output, "Traces")[0].startswith(truth.component)
     assert not store.path.exists()
+
+
+def test_logs_counts_the_components_own_lines_and_knows_no_other_name(card):
+    write(Fault("stock", "cpu"))
+    write_table("log/log.csv", [{"timestamp": FAULT_START, "cmdb_id": "stock", "value": "counted"}])
+    assert "Held 1 lines" in card("logs", DAY, *WINDOW, "stock")
+    assert "Held 0 lines" in card("logs", DAY, *WINDOW, "cart")
+    assert 'shows "stok"' in card("logs", DAY, *WINDOW, "stok", status=1)
+
+
+@pytest.mark.parametrize("contents", [b"", "timestamp,cmdb_id,kpi_name,value\n1,db,cpu,1\n".encode("utf-16")])
+def test_a_file_of_metrics_that_cannot_be_read_is_named(card, contents):
+    write(Fault("stock", "cpu"))
+    (DAY / "metric").mkdir(exist_ok=True)
+    (DAY / "metric/db.csv").write_bytes(contents)
+    assert "db.csv was not read" in card("onset", DAY, *WINDOW, "db", status=1)

@@ -20,6 +20,7 @@ ROWS_A_FILE = 200_000  # real files run to gigabytes
 _MOST_RECORDINGS = 8
 _MOST_FILES_OF_A_NAME = 50  # in one recording
 _ROWS_FOR_UNITS = 20
+_FOLDERS_OF_A_KIND = ("trace", "log", "metric")
 _UNITS = {1: "seconds", 1e3: "milliseconds", 1e6: "microseconds", 1e9: "nanoseconds"}
 
 _CALLS = """
@@ -74,6 +75,8 @@ def _add_files(profile: Profile, read: Telemetry) -> None:
     """Files are named from within their recording, whose own name may tell its fault."""
     parents = sorted({source.file.parent for source in read.recording.sources})
     folder = Path(os.path.commonpath(parents or [Path()]))
+    if folder.name in _FOLDERS_OF_A_KIND:  # the recording has no other kind
+        folder = folder.parent
     seen: Counter[str] = Counter()
     for source in read.recording.sources:
         name = _name_within(folder, source.file)

@@ -2,11 +2,12 @@ import pytest
 
 import pitfalls
 from pitfalls.agent.settings import OutsideSettings
+from pitfalls.app.importing.storing import add_runs
 from pitfalls.runs_db.proposals.trials import load_trials, save_trial
 from pitfalls.taxonomy.trial import Trial
 from tests.app.improving import weak_agent as weak
 from tests.app.improving.weak_agent import DATASET, HARMS, HARNESS, MENDS, MINED, OVERFITS, USELESS
-from tests.builders import csv_rows
+from tests.builders import a_run, csv_rows
 from tests.model_server import ModelServer
 
 AGENTS = HARNESS / "AGENTS.md"
@@ -64,7 +65,7 @@ def test_the_mending_lesson_is_promoted_and_harmful_ones_are_not(evolve, cli, st
 @pytest.mark.slow
 def test_it_stops_at_the_budget_waits_for_a_word_and_repeats_no_paid_work(evolve, store):
     before = AGENTS.read_bytes()
-    assert "Stopped at the budget" in evolve([MENDS], "--rounds", 1, "--budget", 0.5, status=1)
+    assert "Stopped at the budget of $0.5:" in evolve([MENDS], "--rounds", 1, "--budget", 0.5, status=1)
     assert "waits for your word" in evolve([MENDS], "--rounds", 1, status=1)
     assert AGENTS.read_bytes() == before
 
@@ -80,9 +81,11 @@ def test_it_stops_at_the_budget_waits_for_a_word_and_repeats_no_paid_work(evolve
 
 
 @pytest.mark.slow
-def test_a_useless_lesson_stays_a_proposal_and_a_declined_one_is_rejected(evolve):
+def test_despite_a_crash_a_useless_lesson_stays_a_proposal_and_a_declined_one_is_rejected(evolve, monkeypatch):
+    monkeypatch.setattr(weak, "AGENT", f"grep -qF incident-{MINED[0]}. task.md && exit 1 {weak.AGENT}")
     before = AGENTS.read_bytes()
     said = evolve([USELESS, MENDS], "--rounds", 2, input="n\n")
+    assert "Left out of the trials, as the agent or its model failed: 1 run." in said
     assert "Undecided. The harness stays as it is." in said
     assert statuses() == {USELESS: "proposed", MENDS: "rejected"}
     assert AGENTS.read_bytes() == before
@@ -102,3 +105,22 @@ def test_nothing_is_spent_where_no_change_could_pass_or_no_budget_be_kept(evolve
     assert "takes at least 6 cases" in evolve([MENDS], "--limit", 5, status=1)
     assert "has no known price" in evolve([MENDS], "--budget", 1, "--judge", "openai/unheard-of", status=1)
     assert pitfalls.open().runs().empty
+
+
+@pytest.mark.slow
+def test_a_harness_that_keeps_changing_stops_the_loop(evolve, store, monkeypatch):
+    monkeypatch.setattr(weak, "AGENT", f"echo ran >> '{HARNESS.resolve()}/log' {weak.AGENT}")
+    assert "log has changed meanwhile" in evolve([MENDS], "--yes", "--limit", 18, status=1)
+    assert len(pitfalls.open().runs()) == 18
+    assert not load_trials(store)
+
+
+def test_a_trial_that_leads_back_to_a_version_leaves_its_history_alone(cli, store):
+    settings = {"agent": "claude", "harness": "h2"}
+    add_runs(store, [a_run(case_id="shop/1", model="m", config="c", settings=settings)])
+    steps = [("h1", "h2", "promoted"), ("h2", "h3", "promoted"), ("h3", "h2", "rejected")]
+    alike = {"dataset": "shop", "agent": "claude", "model": "m", "lesson": "l", "change": "", "runs": 1}
+    for number, (before, after, outcome) in enumerate(steps, 1):
+        save_trial(store, Trial(number=number, before=before, after=after, outcome=outcome, **alike))
+    [row] = csv_rows(cli("findings", "harness", "--format", "csv"))
+    assert (row["outcome"], row["based_on"]) == ("promoted", "h1")

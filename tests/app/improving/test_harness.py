@@ -5,6 +5,10 @@ import pytest
 
 import pitfalls
 from pitfalls import Workbench
+from pitfalls.agent.drivers.harness_files import read_harness
+from pitfalls.app.improving.harness_changes import change_for
+from pitfalls.runs_db.proposals.stored_lessons import add_lessons, load_lessons
+from pitfalls.taxonomy.lesson import Change, Lesson
 from tests.simulated_systems import Fault, System, spans_of, write_rcaeval
 
 SHOP = Path("shop")
@@ -72,7 +76,7 @@ def test_writing_again_renews_what_was_not_edited_and_keeps_the_rest(write):
     AGENTS.write_text("# Our repository\n\nRun make first.\n")
     write()
     edit(AGENTS, "Fix the time first.", "Page Dana first.")
-    edit(HARNESS / "cards/rank.md", "A `weak` one", "A feeble one")
+    edit(HARNESS / "cards/rank.md", "# rank:", "# A feeble one:")
     (HARNESS / "cards/path.py").unlink()
     edit(next(SHOP.glob("telemetry/*/metric/metric_container.csv")), "threads_busy", "threads_idle")
 
@@ -147,3 +151,53 @@ def test_a_claude_file_that_links_to_the_agents_file_does_not_include_itself(wri
     write()
     assert "@AGENTS.md" not in AGENTS.read_text()
     assert "Idea cards" in (HARNESS / "CLAUDE.md").read_text()
+
+
+def test_a_file_in_utf16_is_refused_for_a_run_until_it_is_written_again(write, cli):
+    write()
+    ours = AGENTS.read_text() + "Ask Zoë.\n"
+    AGENTS.write_text(ours, encoding="utf-16")
+    assert "not in UTF-8" in cli("run", SHOP, "--agent-command", "true", "--harness", HARNESS, status=1).stderr
+    write()
+    assert AGENTS.read_bytes() == ours.encode()
+
+
+def test_a_folder_that_holds_the_truth_is_said_to_be_of_no_use_for_runs(write, cli):
+    assert "cannot use" not in write()
+    assert "`run` and `evolve` cannot use this folder" in cli("harness", SHOP, ".").stderr
+
+
+def test_files_keep_their_folder_where_there_are_only_metrics(write):
+    for folder in [*SHOP.glob("telemetry/*/trace"), *SHOP.glob("telemetry/*/log")]:
+        shutil.rmtree(folder)
+    write()
+    assert "`metric/metric_container.csv`: metrics" in AGENTS.read_text()
+
+
+def promote(store, lesson):
+    """As `evolve` does."""
+    add_lessons(store, [(lesson, [])])
+    change = change_for(lesson, load_lessons(store), HARNESS, read_harness(HARNESS))
+    change.write()
+    pitfalls.open().accept_lessons(lesson.id)
+    return change.words
+
+
+def test_a_promoted_lesson_that_the_team_rewords_does_not_come_back(write, store):
+    write()
+    promote(store, Lesson(id="l1", text="Count rows."))
+    edit(AGENTS, "Count rows.", "Count rows twice.")
+    write()
+    assert "Count rows." not in AGENTS.read_text()
+    assert promote(store, Lesson(id="l2", text="Sum.", change=Change.REVISE, replaces="l1")) == "Adds: Sum."
+
+
+def test_undoing_a_promoted_revision_brings_back_the_lesson_before_it(write, store):
+    old, _ = pitfalls.open().add_lesson("Count rows.")
+    write()
+    before = files()
+    revision = Lesson(id="l2", text="Sum.", change=Change.REVISE, replaces=old)
+    assert promote(store, revision) == "Removes: Count rows. Adds: Sum."
+    pitfalls.open().reject_lessons("l2")
+    write()
+    assert files() == before

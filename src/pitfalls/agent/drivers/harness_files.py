@@ -11,6 +11,7 @@ BOOKKEEPING = ".pitfalls-harness.json"  # what `pitfalls harness` remembers, whi
 _LEFT_OUT = (".git", "__pycache__", ".DS_Store")
 _NAMES_OF_THE_CASE = ("task.md", "telemetry")  # the working folder has its own
 _HOLDERS_OF_TRUTH = ("query.csv", "record.csv", "*.duckdb")
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")
 _MOST_FILES = 2000
 _MOST_MEGABYTES = 50
 _VERSION_LENGTH = 7
@@ -41,6 +42,9 @@ def read_harness(folder: Path, out_of_reach: Iterable[Path] = ()) -> dict[str, b
         files[path.relative_to(folder).as_posix()] = path.read_bytes()
     if not files:
         raise PitfallsError(f"{folder} has no files. `pitfalls harness DATASET {folder}` writes a harness there.")
+    for name in _INSTRUCTIONS:
+        if b"\0" in files.get(name, b""):  # as in UTF-16
+            raise PitfallsError(f"{folder / name} is not in UTF-8, so an agent may not read it. Save it as UTF-8.")
     return files
 
 

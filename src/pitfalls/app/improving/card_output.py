@@ -48,7 +48,10 @@ def card_output(name: str, folder: Path, start: str, end: str, components: Seque
         raise PitfallsError(f"The window's end, {end}, is not after its start.")
 
     with open_scene(find_recording(folder), Period(first.timestamp(), last.timestamp()), zone) as scene:
-        exhibits = card.compute(scene, *components)
+        try:
+            exhibits = card.compute(scene, *components)
+        except PitfallsError as error:  # a component may be unknown because its file was not read
+            raise PitfallsError("\n".join([str(error), *scene.problems])) from None
     heading = f"From {first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S}. All times are in {zone}."
     return printable("\n\n".join([heading, *map(_as_text, exhibits), *scene.problems])) + "\n"
 

@@ -4,7 +4,7 @@ All that it knows is in the store and the harness, so a second call goes on wher
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pitfalls.agent.drivers.harness_files import harness_version, read_harness
@@ -52,15 +52,17 @@ class Evolution:
     bench: Bench
     folder: Path  # of the harness
     confirm: Confirm
+    _in_use: Files = field(default_factory=dict)  # the harness as this call found it, or last promoted it
 
     def run(self, rounds: int) -> EvolveReport:
         """Until this agent has had `rounds` rounds on this dataset."""
         note = stopped = ""
+        self._in_use = self._files()
         try:
             with self.bench.alone():
                 while not note and len(self._finished()) < rounds:
                     note = self._round()
-                self.bench.measure(self._files())
+                self.bench.measure(self._unedited())
         except Paused as pause:
             stopped = str(pause)
         except KeyboardInterrupt:
@@ -71,7 +73,7 @@ class Evolution:
 
     def _round(self) -> str:
         """Gives why no round can be played, if none can."""
-        files = self._files()
+        files = self._unedited()
         if unfinished := [trial for trial in self._own_trials() if trial.outcome is Outcome.OPEN]:
             self._resume(unfinished[0], files)
             return ""
@@ -82,6 +84,7 @@ class Evolution:
             return lack
         self.bench.measure(files)
         change = self._next_change(files)
+        self._unedited()  # the change was made from the folder, and an edit would be tried as a part of it
         if change is None:
             return _NO_PROPOSAL
         study = self.bench.study
@@ -152,16 +155,16 @@ class Evolution:
             raise Paused("The gate accepts a change, which waits for your word. Answer in a terminal, or add --yes.")
         if not wanted:
             self._close(trial, Outcome.DECLINED)
-        elif self._files() != files:
-            self._close(trial, Outcome.OVERTAKEN)
         else:
+            self._unedited()
             change.write()
+            self._in_use = self._files()
             self._close(trial, Outcome.PROMOTED)
 
     def _gated(self, trial: Trial, files: Files, change: Change) -> tuple[Trial, Gate]:
         """The held-out cases are run only for a change that has shown a gain, since each use of them is paid for."""
         gain_level = level_of_use(trial.number)
-        self.bench.run(change.files, self.bench.mining_side(files))
+        self.bench.run_like(change.files, files, mining_only=True)
         found = self.bench.gate(files, change.files, gain_level)
         if found.gain.result is not Result.PASSED:
             return trial, found
@@ -169,7 +172,7 @@ class Evolution:
             uses = max(other.held_out_use for other in self._trials_on_dataset())
             trial = replace(trial, held_out_use=uses + 1)
             save_trial(self.bench.store, trial)
-        self.bench.run(change.files, self.bench.study.cases)
+        self.bench.run_like(change.files, files, mining_only=False)
         return trial, self.bench.gate(files, change.files, gain_level, level_of_use(trial.held_out_use))
 
     def _close(self, trial: Trial, outcome: Outcome) -> None:
@@ -187,6 +190,16 @@ class Evolution:
 
     def _files(self) -> Files:
         return read_harness(self.folder, self.bench.study.secrets)
+
+    def _unedited(self) -> Files:
+        """Each edit is a new version, to be paid for in full. With a log in the folder that would never end."""
+        files = self._files()
+        if edited := [name for name in {**files, **self._in_use} if files.get(name) != self._in_use.get(name)]:
+            raise Paused(
+                f"{self.folder / edited[0]} has changed meanwhile. Unless that is undone, the harness is a new "
+                "version, which runs on every case again."
+            )
+        return files
 
     def _trials_on_dataset(self) -> list[Trial]:
         """Of every agent, since all of them use up the same cases."""

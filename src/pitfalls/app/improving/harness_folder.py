@@ -7,10 +7,11 @@ from pathlib import Path
 
 import msgspec
 
+from pitfalls.agent.drivers.harness_files import BOOKKEEPING, read_harness
 from pitfalls.agent.harness.lesson_lines import with_lessons
 from pitfalls.agent.harness.sections import section_of, with_section
 from pitfalls.agent.harness.texts import AGENTS_FILE, CLAUDE_FILE, Part, harness_texts
-from pitfalls.app.user_files import read_text, replacing
+from pitfalls.app.user_files import read_bytes, read_text, replacing
 from pitfalls.runs_db.proposals.stored_lessons import accepted_lessons, lessons_ever_accepted
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.errors import PitfallsError
@@ -22,7 +23,6 @@ from pitfalls.telemetry.finding import find_recordings
 from pitfalls.telemetry.layouts import openrca
 from pitfalls.telemetry.profile import measure
 
-_RECORD_FILE = ".pitfalls-harness.json"
 _READ_BY_CODEX = 32 * 1024  # bytes of AGENTS.md
 
 
@@ -31,6 +31,10 @@ class _Record(msgspec.Struct):
 
     parts: dict[str, str] = {}
     lessons: list[str] = []
+
+    @property
+    def text(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
 
 
 @dataclass
@@ -68,7 +72,7 @@ def write_harness(store: Store, dataset: Path, folder: Path) -> list[str]:
     drafts = _Drafts(folder)
     edited = _draft_parts(drafts, texts, record)
     lessons = _draft_lessons(drafts, store, record)
-    drafts.texts[_RECORD_FILE] = msgspec.json.format(msgspec.json.encode(record)).decode() + "\n"
+    drafts.texts[BOOKKEEPING] = record.text
     for name, text in drafts.texts.items():
         save_text(folder / name, text)
 
@@ -77,9 +81,21 @@ def write_harness(store: Store, dataset: Path, folder: Path) -> list[str]:
         notes.append(f"Kept as you edited them: {', '.join(map(str, edited))}. Delete one to have it written anew.")
     if len(drafts.file(AGENTS_FILE).encode()) > _READ_BY_CODEX:
         notes.append(f"{AGENTS_FILE} is over 32 KiB, and Codex reads no further by default. Shorten it.")
+    try:
+        read_harness(folder, [dataset, store.path])
+    except PitfallsError as error:  # a repository's root serves on call all the same
+        notes.append(f"`run` and `evolve` cannot use this folder. {error}")
     components = set().union(*profile.components.values())
     contents = f"a profile of {counted(len(components), 'component')}, and {counted(len(lessons), 'accepted lesson')}"
     return [*notes, f"Wrote the harness in {folder}: the method, the idea cards, {contents}."]
+
+
+def record_lessons(folder: Path, added: Sequence[Lesson], removed: Sequence[Lesson]) -> None:
+    """So that writing again treats the lessons that `evolve` put in or took out like its own."""
+    record = _read_record(folder)
+    kept = set(record.lessons) - {stable_id(lesson.rule) for lesson in removed}
+    record.lessons = sorted(kept | {stable_id(lesson.rule) for lesson in added})
+    save_text(folder / BOOKKEEPING, record.text)
 
 
 def text_of(file: Path) -> str:
@@ -88,8 +104,8 @@ def text_of(file: Path) -> str:
 
 
 def save_text(file: Path, text: str) -> None:
-    """A file that says this already is left alone."""
-    if file.exists() and text_of(file) == text:
+    """A file that says this already is left alone, unless it is in UTF-16, which not every agent reads."""
+    if file.exists() and text_of(file) == text and b"\0" not in read_bytes(file):
         return
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -101,10 +117,10 @@ def save_text(file: Path, text: str) -> None:
 
 def _read_record(folder: Path) -> _Record:
     try:
-        return msgspec.json.decode(text_of(folder / _RECORD_FILE) or "{}", type=_Record)
+        return msgspec.json.decode(text_of(folder / BOOKKEEPING) or "{}", type=_Record)
     except msgspec.DecodeError as error:
         advice = "Delete it: every file that differs from a new one is then kept as yours."
-        raise PitfallsError(f"{folder / _RECORD_FILE}: {error}. {advice}") from None
+        raise PitfallsError(f"{folder / BOOKKEEPING}: {error}. {advice}") from None
 
 
 def _draft_parts(drafts: _Drafts, texts: Mapping[Part, str], record: _Record) -> list[Part]:

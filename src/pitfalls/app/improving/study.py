@@ -17,6 +17,7 @@ from pitfalls.app.improving.study_agents import Agent, OutsideAgent, ReferenceAg
 from pitfalls.llm.traffic import kind_of_wait
 from pitfalls.llm.workers import in_threads
 from pitfalls.runs_db.filters import Filters
+from pitfalls.runs_db.proposals.trials import NO_HARNESS
 from pitfalls.runs_db.runs.run_changes import renamed
 from pitfalls.runs_db.runs.run_queries import iter_runs, run_ids
 from pitfalls.runs_db.store import Store
@@ -169,9 +170,10 @@ def _require_same(stored: Run, settings: dict[str, str]) -> None:
     was_imported = "max_steps" not in stored.settings
     if changes or was_imported:
         how = "they were imported" if was_imported else "; ".join(changes)
-        raise PitfallsError(
-            f'The config "{stored.config}" has runs made in another way ({how}). Name a new one with --config.'
-        )
+        advice = "Name a new one with --config."
+        if settings.get("harness", NO_HARNESS) != NO_HARNESS:
+            advice += " `evolve` takes no name: keep the earlier options, or edit the harness to begin a new version."
+        raise PitfallsError(f'The config "{stored.config}" has runs made in another way ({how}). {advice}')
 
 
 def _collect(

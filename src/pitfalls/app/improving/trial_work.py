@@ -27,7 +27,7 @@ from pitfalls.stats import gate as gating
 from pitfalls.stats.paired import ALPHA
 from pitfalls.stats.pairing import pair_runs
 from pitfalls.taxonomy.plurals import counted
-from pitfalls.taxonomy.run import Run
+from pitfalls.taxonomy.run import Ending, Run
 
 Files = Mapping[str, bytes]  # a version of the harness
 
@@ -76,14 +76,32 @@ class Bench:
         )
 
     def measure(self, files: Files) -> None:
-        """Run a version on every case, and have the judge read its runs."""
+        """Run a version on every case, and have the judge read its runs.
+
+        An agent may crash on the same case each time, so the loop goes on without such runs.
+        """
         if harness_version(files) in self._measured:
             return
-        self.run(files, self.study.cases)
+        if failed := self._run(files, self.study.cases):
+            self.announce(f"Left out of the trials, as the agent or its model failed: {counted(failed, 'run')}.")
         self._judge(self._filters(files))
         self._measured.add(harness_version(files))
 
-    def run(self, files: Files, cases: Sequence[Case]) -> None:
+    def run_like(self, after: Files, before: Files, *, mining_only: bool) -> None:
+        """Run a changed version on the cases that the one before it got through, by the store's keys for them."""
+        runs = self.runs_of(before)
+        runs = runs[runs["ending"] != Ending.PROVIDER_ERROR]
+        if mining_only:
+            runs = runs.loc[runs["case_key"].map(fixed_split(self.store).mines)]
+        wanted = set(runs["case_id"])
+        if failed := self._run(after, [case for case in self.study.cases if case.id in wanted]):
+            raise Paused(
+                f"With this change, the agent or its model failed in {counted(failed, 'run')}. "
+                "If the lesson is to blame, take it out with `pitfalls lessons reject`."
+            )
+
+    def _run(self, files: Files, cases: Sequence[Case]) -> int:
+        """Gives the number of runs that failed for no lack of skill, as when the agent crashed at its start."""
         report = run_study(
             self.store,
             replace(self._study_of(files), cases=cases),
@@ -91,14 +109,16 @@ class Bench:
             concurrency=self.concurrency,
             on_run=lambda run, report: self.announce(run_line(run, report)),
         )
+        stopped = self._of_whole_budget(report.stopped)
         self.spent += report.cost or 0
         if report.made:
             self.announce(str(report))
-        if report.missing:
-            raise Paused(report.stopped or "The agent's model failed.")
+        if stopped:
+            raise Paused(stopped)
         in_prose = replace(self._filters(files), awaiting="grade")  # these have no score until a judge reads them
         if run_ids(self.store, in_prose):
             self._judge(in_prose)
+        return report.missing
 
     def contrast(self, files: Files, pairs: int) -> None:
         """`mine_lessons` reads the mining side alone."""
@@ -119,12 +139,6 @@ class Bench:
         ]
         pairing = pair_runs(sides[0], sides[1], "model")
         return gating.gate(pairing, fixed_split(self.store), self.margin, self.cost_margin, (gain_level, harm_level))
-
-    def mining_side(self, files: Files) -> list[Case]:
-        """By the keys that the store gave the cases when this version ran."""
-        runs = self.runs_of(files)
-        mined = set(runs.loc[runs["case_key"].map(fixed_split(self.store).mines), "case_id"])
-        return [case for case in self.study.cases if case.id in mined]
 
     def runs_of(self, files: Files) -> pd.DataFrame:
         """As `driven_runs` lists them."""
@@ -151,14 +165,21 @@ class Bench:
     def _budget_left(self) -> float | None:
         return None if self.budget is None else max(0.0, self.budget - self.spent)
 
+    def _of_whole_budget(self, stopped: str) -> str:
+        """A stage knows only what was left for it, and calls that the budget."""
+        if self.budget is None:
+            return stopped
+        return stopped.replace(f"budget of ${self._budget_left():g}", f"budget of ${self.budget:g}")
+
     def _calls(self) -> CallOptions:
         return CallOptions(api_base=self.api_base, budget=self._budget_left())
 
     def _account(self, report: JobReport) -> None:
         """A call that failed is told of, and the loop goes on without it, unless none succeeded."""
+        stopped = self._of_whole_budget(report.stopped)
         self.spent += report.cost
-        if report.stopped:
-            raise Paused(report.stopped)
+        if stopped:
+            raise Paused(stopped)
         if report.failed:
             failure = f"The judge failed {len(report.failed):,} times: {next(iter(report.failed.values()))}"
             if not report.done and len(report.failed) > 1:

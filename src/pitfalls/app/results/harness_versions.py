@@ -49,18 +49,26 @@ def harness_versions(store: Store, filters: Filters) -> pd.DataFrame:
 
 
 def _history(own: pd.DataFrame, trials: Sequence[Trial]) -> dict[str, str]:
-    """From the latest trial that led to this version. One that a person wrote has none."""
+    """From the latest trial that led to this version before it came into use. One that a person wrote has none.
+
+    A later trial can lead back to it, by removing a lesson.
+    """
     first = own.iloc[0]
-    for trial in reversed(trials):
+    history = dict.fromkeys(("outcome", "based_on", "change", "verdict"), "")
+    for trial in trials:
         is_same_agent = (trial.agent, trial.model) == (first["agent"], first["model"])
-        if is_same_agent and trial.after == first["version"] and first["case_id"].startswith(f"{trial.dataset}/"):
-            return {
+        if not is_same_agent or not first["case_id"].startswith(f"{trial.dataset}/"):
+            continue
+        if trial.before == first["version"]:
+            break
+        if trial.after == first["version"]:
+            history = {
                 "outcome": trial.outcome,
                 "based_on": trial.before,
                 "change": trial.change,
                 "verdict": trial.verdict,
             }
-    return dict.fromkeys(("outcome", "based_on", "change", "verdict"), "")
+    return history
 
 
 def _accuracy(store: Store, side: str, run_ids: Sequence[str]) -> dict[str, object]:

@@ -29,12 +29,12 @@ def save_trial(store: Store, trial: Trial) -> None:
 def driven_runs(store: Store, filters: Filters) -> "pd.DataFrame":
     """A row for each run that `pitfalls run` had an outside agent make, the oldest first.
 
-    Columns: run_id, case_id, case_key, domain, config, synthetic, agent, version, and model, which is empty where the
-    agent chose it. A run that timed out may not say which that was, and still belongs with the others.
+    Columns: run_id, case_id, case_key, domain, config, synthetic, ending, agent, version, and model, which is empty
+    where the agent chose it. A run that timed out may not say which that was, and still belongs with the others.
     """
     where, parameters = filters.where()
     query = f"""
-        SELECT run_id, case_id, case_key, domain, config, synthetic,
+        SELECT run_id, case_id, case_key, domain, config, synthetic, ending,
                settings ->> 'agent' AS agent, settings ->> 'harness' AS version,
                if((settings ->> 'model') = 'default', '', model) AS model
         FROM runs r

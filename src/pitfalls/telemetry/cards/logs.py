@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from pitfalls.taxonomy.errors import PitfallsError
 from pitfalls.telemetry.cards.scene import Exhibit, Scene, top
 from pitfalls.telemetry.departures import FEWEST_CALLS
 from pitfalls.telemetry.recording import Kind
@@ -18,6 +19,11 @@ _PLACE = r"nullif(regexp_extract(text[:120], '\w+(#|\.(go|py|java|js|ts|rs|cs|rb
 _DATA = r"\w*\d\w*|\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
 _FIRST_WORDS = rf"regexp_extract_all(regexp_replace(text, '{_DATA}', ' ', 'g'), '\pL{{3,}}')[:{_WORDS}]"
 _PATTERN = f"coalesce({_PLACE}, array_to_string({_FIRST_WORDS}, ' '))"
+
+_LINES = """
+    SELECT service AS component, count(*) FILTER (during) AS during, count(*) FILTER (NOT during) AS before
+    FROM seen_logs
+    GROUP BY service"""
 
 _NEW = f"""
     SELECT service AS component, bool_or(is_error) AS is_error, count(*) AS lines,
@@ -73,8 +79,14 @@ _MISSING = f"""
 
 def logs(scene: Scene, component: str = "") -> list[Exhibit]:
     service = component and (scene.traces.service_named(component) or component)
-    counts = "SELECT count(*) FILTER (during), count(*) FILTER (NOT during) FROM seen_logs"
-    during, before = scene.rows(counts, Kind.LOGS).iloc[0]
+    counts = scene.rows(_LINES, Kind.LOGS)
+    if service:
+        known = {*counts["component"], *scene.requests["service"]}
+        if service not in known:
+            shown = ", ".join(sorted(known)) or "none"
+            raise PitfallsError(f'No log or trace of this time shows "{component}". Those that they show: {shown}.')
+        counts = counts[counts["component"] == service]
+    during, before = counts["during"].sum(), counts["before"].sum()
     rests_on = f"Held {during:,} lines against {before:,} earlier ones. The fewer those are, the more is new by chance."
     new = scene.rows(_NEW, Kind.LOGS)
     missing = scene.rows(_MISSING, Kind.LOGS, Kind.SPANS)

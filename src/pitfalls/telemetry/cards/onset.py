@@ -16,7 +16,7 @@ def onset(scene: Scene, component: str) -> list[Exhibit]:
     shifts = find_shifts(scene)
     traced = scene.traces.service_named(component)
     if not traced and component not in shifts.components:
-        known = sorted({*shifts.components, *scene.requests["service"]})
+        known = sorted({*shifts.components, *scene.requests["service"]}) or ["none"]
         raise PitfallsError(f'No trace or metric of this time shows "{component}". They show: {", ".join(known)}.')
 
     its_own = [shift for shift in shifts.found if shift.component in (component, traced)]

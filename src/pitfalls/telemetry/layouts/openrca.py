@@ -49,7 +49,8 @@ def recordings(folder: Path) -> list[Recording]:
             for file in sorted(day.glob(f"{_FOLDERS[kind]}/*.csv")):
                 header = header_of(file)
                 fitting = [selection for heading, selection in selections.items() if heading in header]
-                if fitting or kind is not Kind.METRICS:  # another file is tried, so that it is named as unreadable
+                is_summary = kind is Kind.METRICS and len(header) > 1 and header[0].isprintable()
+                if fitting or not is_summary:  # another file is tried, so that it is named as unreadable
                     selection = (fitting or list(selections.values()))[0]
                     query = f"SELECT {selection} FROM {CSV_TABLE}"
                     sources.append(Source(kind, file, query, file.stem.endswith(FAULT_FREE)))
