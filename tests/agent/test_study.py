@@ -9,7 +9,7 @@ import pytest
 
 from pitfalls.app.importing.storing import add_runs
 from pitfalls.taxonomy.run import Ending
-from tests.agent.stage import answer, play
+from tests.agent.stage import answer, instruct, play
 from tests.builders import a_run
 from tests.children import PITFALLS_COMMAND, child, run_child
 from tests.model_server import ModelServer, Response, in_turn
@@ -28,6 +28,10 @@ def test_cases_run_side_by_side_and_a_second_command_adds_only_what_is_missing(l
     assert slots(lab) == [(case, sample) for case in range(3) for sample in range(2)]
     assert len(lab.requests) == 3
     assert "3 more were there already" in said
+
+
+def test_the_line_on_a_run_counts_its_steps_in_words(lab):
+    assert "answered, 1 step, " in lab.run(play([instruct("Look."), answer()], ["print(1)"]))
 
 
 def test_a_study_says_what_it_waits_for(lab):

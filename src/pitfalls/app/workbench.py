@@ -290,7 +290,7 @@ class Workbench:
             filters=job.filters,
         )
         authors, report = classify(self._store, options, job.options, job.progress, job.stop)
-        return job.outcome(summary(authors, report, job.options), report, "runs")
+        return job.outcome(summary(authors, report, job.options), report, "run")
 
     def judges(self) -> "DataFrame":
         """The judges that have labelled runs.
@@ -536,7 +536,7 @@ class Workbench:
         summary, report = discover(
             self._store, judge.strip(), job.options, filters=job.filters, progress=job.progress, stop=job.stop
         )
-        return job.outcome(summary, report, "tasks")
+        return job.outcome(summary, report, "task")
 
     def candidates(self, **only: Unpack[Only]) -> "DataFrame":
         """A row for each candidate that was noted in two runs or more.
@@ -596,7 +596,7 @@ class Workbench:
             progress=job.progress,
             stop=job.stop,
         )
-        return job.outcome(summary, report, "tasks")
+        return job.outcome(summary, report, "task")
 
     def lessons(self) -> "DataFrame":
         """A row a lesson: the proposed ones, the accepted, then the rejected.

@@ -6,6 +6,7 @@ from dataclasses import replace
 import jsonschema
 import pytest
 
+import pitfalls
 from pitfalls.app.importing.storing import add_runs
 from pitfalls.app.judging import classifying
 from pitfalls.app.judging.model_job import CallOptions
@@ -136,9 +137,19 @@ def test_a_limit_takes_the_same_random_runs_and_filters_apply(store, server, cla
     assert max(judged) < 20 and sorted(judged) != list(range(8))
 
 
+def test_a_dry_runs_progress_counts_the_runs_that_it_has_priced(store):
+    add(store, 4)
+    told = []
+    pitfalls.open(store.path).classify("gpt-4o", dry_run=True, progress=lambda *progress: told.append(progress))
+    done, total, text = told[-1]
+    assert (done, total) == (4, 4)
+    assert text.startswith("4 of 4")
+
+
 def test_a_dry_run_calls_nothing_and_owns_up_to_an_unknown_price(store, server, classify):
     add(store, 4)
     assert re.search(r"4 runs, 4 calls, about [\d,]+ tokens in.*\nEstimated cost: \$0\.1", classify("--dry-run").stdout)
+    assert "1 run, 1 call, " in classify("--dry-run", "--limit", 1).stdout
     assert "no known price for home-made" in classify("--dry-run", judge="home-made").stdout
     assert "no known price" in classify("--budget", 1, judge="home-made", status=1).stderr
     assert not server.requests and not judge_labels(store)

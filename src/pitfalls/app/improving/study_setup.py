@@ -11,6 +11,7 @@ from pitfalls.app.improving.study import Study, StudyReport, choose_cases
 from pitfalls.app.improving.study_dataset import read_dataset
 from pitfalls.app.improving.study_switches import settings_from
 from pitfalls.runs_db.store import Store
+from pitfalls.taxonomy.plurals import counted
 from pitfalls.taxonomy.run import Run
 from pitfalls.taxonomy.scoring.answer_scores import score
 
@@ -71,4 +72,4 @@ def run_line(run: Run, report: StudyReport) -> str:
     result = score(run)
     outcome = f"score {result.value:.2f}" if result else run.ending_note or "unscored"
     place = f"[{report.made}/{report.made + report.missing}]"
-    return f"{place} {run.id}  {run.case_id}  {run.ending}, {len(run.steps)} steps, {outcome}"
+    return f"{place} {run.id}  {run.case_id}  {run.ending}, {counted(len(run.steps), 'step')}, {outcome}"

@@ -75,14 +75,14 @@ class JobSetup:
     progress: Callable[["JobReport"], None]
     stop: threading.Event | None
 
-    def outcome(self, summary: str, report: "JobReport", things: str) -> JobOutcome:
-        """`summary` is the job's own sentence, and `things` what it works on, such as "runs"."""
+    def outcome(self, summary: str, report: "JobReport", thing: str) -> JobOutcome:
+        """`summary` is the job's own sentence, and `thing` what it works on, such as "run"."""
         notes = [summary, self._calls_note(report), *report.warnings]
         if report.failed:
-            notes.append(f"Failed {things}: {len(report.failed):,}")
+            notes.append(f"Failed {thing}s: {len(report.failed):,}")
             notes += [f"  {topic}: {cause}" for topic, cause in report.failed.items()]
         if report.stopped:
-            notes.append(f"{report.stopped} The same command does the {report.left:,} {things} that are left.")
+            notes.append(f"{report.stopped} The same command does the {report.left:,} {thing}s that are left.")
         return JobOutcome(
             done=report.done,
             left=report.left,
@@ -90,7 +90,7 @@ class JobSetup:
             cost=None if report.unpriced else report.cost,
             interrupted=report.interrupted,
             open_requests=len(report.open_requests),
-            estimate=report.estimate_text(things) if self.options.dry_run else "",
+            estimate=report.estimate_text(thing) if self.options.dry_run else "",
             notes=[note for note in notes if note],
         )
 
@@ -120,6 +120,6 @@ def job_setup(store: Store, calls: Calls) -> JobSetup:
 
     def progress(report: "JobReport") -> None:
         if tell:
-            tell(report.total - report.left, report.total, report.progress_text())
+            tell(report.total - report.left + report.prepared, report.total, report.progress_text())
 
     return JobSetup(filters_of(store, given), CallOptions(**options), progress, stop)

@@ -23,6 +23,7 @@ from pitfalls.llm.model_facts import facts_of
 from pitfalls.llm.workers import in_threads
 from pitfalls.runs_db.store import Store
 from pitfalls.taxonomy.errors import PitfallsError, UnreadableFile
+from pitfalls.taxonomy.plurals import counted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -55,6 +56,7 @@ class JobReport:
     total: int = 0  # items that had work left
     done: int = 0
     skipped: int = 0  # items that had none
+    prepared: int = 0  # items that wait for replies to their open requests
     failed: dict[str, str] = field(default_factory=dict)  # the cause, by topic
     stopped: str = ""  # why the job ended early
     interrupted: bool = False  # and that was the user's doing, not the budget's
@@ -78,11 +80,12 @@ class JobReport:
     def count_text(self) -> str:
         failed = f", {len(self.failed):,} failed" if self.failed else ""
         cost = "price unknown" if self.unpriced else self.cost_text()
-        return f"{self.done:,} of {self.total:,}{failed}, {cost}"
+        return f"{self.done + self.prepared:,} of {self.total:,}{failed}, {cost}"
 
-    def estimate_text(self, things: str) -> str:
+    def estimate_text(self, thing: str) -> str:
+        calls = counted(len(self.open_requests), "call")
         return (
-            f"{self.total:,} {things}, {len(self.open_requests):,} calls, about {self.tokens_in:,} tokens in and "
+            f"{counted(self.total, thing)}, {calls}, about {self.tokens_in:,} tokens in and "
             f"{self.tokens_out:,} out.\nEstimated cost: {self.cost_text()}. Repair calls and a reasoning model's "
             "thinking come on top."
         )
@@ -239,7 +242,9 @@ class ModelJob:
             self.report.failed[topic] = str(result)
         elif not isinstance(result, Exception):
             self.report.done += 1
-        elif not isinstance(result, Pending | Stopped):
+        elif isinstance(result, Pending):
+            self.report.prepared += 1
+        elif not isinstance(result, Stopped):
             raise result
 
     def _save(self, unsaved: dict[str, Result], save: Callable[[list[Result]], None]) -> None:
