@@ -67,6 +67,7 @@ def anchors(file):
     return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_manuals_python_example_runs(capsys):
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL)[1], {})
+def test_the_manuals_python_examples_run_in_turn(capsys):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL)
+    exec("\n".join(examples), {})
     assert "my-model" in capsys.readouterr().out
