@@ -60,6 +60,7 @@ TABLES = [
     "findings together",
     "findings steps",
     "findings priorities",
+    "findings harness",
     "definitions",
     "discover",
     "lessons",

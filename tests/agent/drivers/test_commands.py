@@ -3,7 +3,6 @@
 import re
 import signal
 import subprocess
-import sys
 import time
 import uuid
 
@@ -14,6 +13,7 @@ from pitfalls import Workbench
 from pitfalls.taxonomy.run import Ending
 from pitfalls.taxonomy.scoring.answer_scores import score
 from tests.agent.stage import HAS_SANDBOX
+from tests.children import PITFALLS_COMMAND, child
 
 STEP = {"tool": "shell", "code": "cat task.md", "output": "a question"}
 
@@ -120,11 +120,11 @@ def test_a_process_left_in_the_background_neither_holds_up_the_run_nor_outlives_
 def test_ctrl_c_or_kill_ends_every_process_and_stores_nothing(desk, stop):
     seconds = a_unique_sleep()
     words = ["run", desk.dataset, "--agent-command", f"sleep {seconds} & sleep {seconds}", "--no-sandbox"]
-    with subprocess.Popen([sys.executable, "-m", "pitfalls", *words], stderr=subprocess.PIPE, text=True) as job:
+    with child([*PITFALLS_COMMAND, *words], stderr=subprocess.PIPE) as job:
         wait_until(lambda: running(seconds))
         job.send_signal(stop)
         assert "Interrupted. Runs still to make: 3." in job.communicate()[1]
-    wait_until(lambda: not running(seconds))
+        wait_until(lambda: not running(seconds))
     assert not desk.runs()
 
 

@@ -120,7 +120,7 @@ def add_table_of_trials(db: Connection) -> None:
 
 # For each format, the steps that lead to it from the one before, in order.
 STEPS: dict[int, list[MigrationStep]] = {
-    2: [  # not released yet
+    2: [
         add_table_of_files_read,
         add_columns_for_states_that_were_sentences,
         add_tags_of_runs,
