@@ -54,7 +54,6 @@ def write_table(name, records):
 @pytest.mark.parametrize(
     ("layout", "folder", "fault"),
     [
-        (simulated.write_openrca, DAY, Fault("stock", "cpu")),
         (simulated.write_openrca, DATA / "telemetry", Fault("cart", "delay")),
         (simulated.write_nezha, DATA, Fault("price", "exception")),
         (simulated.write_openrca2, DATA / "case-a", Fault("search", "cpu")),

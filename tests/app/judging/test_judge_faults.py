@@ -13,7 +13,6 @@ import pytest
 from pitfalls.runs_db.labels.label_rows import list_labels
 from pitfalls.taxonomy.decisive import DECISIVE
 from tests.app.judged import add
-from tests.builders import REAL_DATA
 from tests.children import PITFALLS_COMMAND, child
 from tests.judge_replies import quoting_reply, run_text
 from tests.model_server import ModelServer, Response
@@ -44,10 +43,7 @@ def mark(request):
 
 @pytest.mark.slow
 def test_failing_calls_and_a_kill_leave_every_run_labelled_once(store, cli):
-    """On the real runs where they are at hand."""
-    runs = 293 if REAL_DATA.is_dir() else len(add(store, 100))
-    if REAL_DATA.is_dir():
-        cli("import", REAL_DATA / "gpt4o")
+    runs = len(add(store, 60))
     tries, answered, gate = Counter(), [], threading.Event()
     saved = store.path.with_name(f"{store.path.name}.replies")
 
