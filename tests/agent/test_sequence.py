@@ -36,6 +36,7 @@ def agent_on(folder):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_run_classify_lessons_run_gate(lab, cli, tmp_path):
     lab.dataset = tmp_path / "shop"
     write_incidents(lab.dataset, 8)

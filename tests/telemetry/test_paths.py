@@ -144,6 +144,7 @@ def test_the_faults_of_our_synthetic_incidents_are_found(cli):
 
 
 @needs_real_data
+@pytest.mark.long
 def test_every_real_delay_and_cpu_fault_reaches_the_gateway():
     shutil.unpack_archive(REAL_DATA / "trainticket.tar.xz", FOLDER, filter="data")
     table = Workbench.paths(FOLDER)

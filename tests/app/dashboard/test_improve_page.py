@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from pitfalls.app.importing.storing import add_runs
@@ -13,6 +14,7 @@ from tests.model_server import ModelServer
 MARKUP = "<b>all</b> ![x](x.png) :red[rows] $1$"
 
 
+@pytest.mark.long
 def test_from_a_proposal_to_an_export_and_a_new_pitfall(store, cli, dashboard, page):
     def click(name):
         settle(page)

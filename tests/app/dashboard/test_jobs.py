@@ -35,6 +35,7 @@ def default_server(monkeypatch):
         yield server
 
 
+@pytest.mark.long
 def test_a_job_outlives_its_tab_and_can_be_stopped(store, dashboard, page):
     add(store, 20)
     permits = threading.Semaphore(2)

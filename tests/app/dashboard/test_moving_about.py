@@ -91,6 +91,7 @@ def click_point(page, selector):
     point.click(force=True)
 
 
+@pytest.mark.long
 def test_back_undoes_each_move_on_the_overview(tab, path):
     visit(tab, "./?config=old")
     rates = pitfalls.open(path).rates(config="old").set_index("pitfall")

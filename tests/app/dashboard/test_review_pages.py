@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from pitfalls.app.review.auditing import draw_audit
@@ -57,6 +58,7 @@ def test_two_reviewers_audit_blind_by_keyboard_and_lose_nothing(store, dashboard
     page.context.close()
 
 
+@pytest.mark.long
 def test_triage_by_keyboard_and_then_the_runs_behind_a_disagreement(store, dashboard, browser):
     ids = judged_runs(store, 8)
     audited = draw_audit(store, 1)["run_id"][0]

@@ -81,6 +81,7 @@ def test_it_stops_at_the_budget_waits_for_a_word_and_repeats_no_paid_work(evolve
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_despite_a_crash_a_useless_lesson_stays_a_proposal_and_a_declined_one_is_rejected(evolve, monkeypatch):
     monkeypatch.setattr(weak, "AGENT", f"grep -qF incident-{MINED[0]}. task.md && exit 1 {weak.AGENT}")
     before = AGENTS.read_bytes()

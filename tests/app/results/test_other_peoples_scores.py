@@ -223,6 +223,7 @@ def test_a_cases_number_finds_its_runs_only_with_their_domain(study):
 
 @needs_real_data
 @pytest.mark.slow
+@pytest.mark.long
 def test_six_models_give_their_published_figures_in_two_imports(study):
     data = REAL_DATA / "six-models"
     study.import_paths(
