@@ -135,6 +135,7 @@ def test_the_demo_keeps_out_of_a_real_store(study, store, cli):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_demo_is_a_marked_study_with_every_rate(cli):
     cli("demo", "--no-serve")
     demo = pitfalls.open("pitfalls-demo.duckdb")

@@ -27,6 +27,7 @@ def drawn(view, **query):
     return app
 
 
+@pytest.mark.long
 def test_from_a_difference_to_two_runs_of_one_case(study, dashboard, page):
     page.goto(f"{dashboard}/compare")
     expect(page.get_by_text("B is better in: Fully right answers, No cross-validation")).to_be_visible()

@@ -107,6 +107,7 @@ def test_a_visitor_can_start_one_job_and_is_told_if_it_dies(store, default_serve
     assert "killed" in status.error and status.rest == order
 
 
+@pytest.mark.long
 def test_an_import_is_previewed_survives_a_touch_and_is_not_sent_twice(store, dashboard, page):
     Path("runs.jsonl").write_text(
         "\n".join(json.dumps({"case_id": f"c{n}", "model": "m", "steps": [{"output": f"{n}"}]}) for n in range(30))

@@ -24,6 +24,7 @@ def press(page, key):
     return item
 
 
+@pytest.mark.long
 def test_two_reviewers_audit_blind_by_keyboard_and_lose_nothing(store, dashboard, browser):
     judged_runs(store, 9)
     set_overlap(store, 0)

@@ -1,5 +1,6 @@
 from datetime import datetime, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 import pitfalls
@@ -28,6 +29,7 @@ def test_a_trend_has_a_point_a_period_and_marks_the_change(store):
     ]
 
 
+@pytest.mark.long
 def test_a_point_opens_its_runs_and_compare_needs_no_pairs(store, dashboard, page):
     two_prompts(store)
     page.goto(dashboard)

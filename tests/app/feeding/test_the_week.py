@@ -45,6 +45,7 @@ def incidents():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_week_on_call(store, cli, monkeypatch):
     study, week = pitfalls.open(), incidents()
     (start,), later = ([shlex.split(line)[1:] for line in block.splitlines()] for block in blocks("sh"))

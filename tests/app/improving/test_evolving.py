@@ -63,6 +63,7 @@ def test_the_mending_lesson_is_promoted_and_harmful_ones_are_not(evolve, cli, st
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_it_stops_at_the_budget_waits_for_a_word_and_repeats_no_paid_work(evolve, store):
     before = AGENTS.read_bytes()
     assert "Stopped at the budget of $0.5:" in evolve([MENDS], "--rounds", 1, "--budget", 0.5, status=1)
